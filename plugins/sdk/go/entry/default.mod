@@ -1,0 +1,8 @@
+// The go.mod of a plugin that has none.
+module plugin
+
+go 1.26
+
+require hibernal v0.1.0
+
+replace hibernal => ./.hibernal/sdk

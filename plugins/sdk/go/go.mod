@@ -1,0 +1,3 @@
+module hibernal
+
+go 1.26

@@ -1,0 +1,114 @@
+// The life of one host condition: polled while wanted, dropped when it is of no more use.
+
+import type * as host from "hibernal:workflow/types@0.1.0";
+import { watch } from "../runtime/watch";
+import { call, HibernalError } from "./errors";
+import { type Source, shelve } from "./pending";
+
+export class Handle implements Source {
+  #open?: host.Condition;
+  #parts: Handle[];
+  #wanted = new Set<object>();
+  #shelved = 0;
+  #unwatch?: () => void;
+  #answer?: () => host.Outcome;
+  #settled = Promise.withResolvers<void>();
+
+  constructor(condition: host.Condition, parts: Handle[]) {
+    this.#open = condition;
+    this.#parts = parts;
+    for (const part of parts) part.shelve();
+  }
+
+  /** Fulfilled once `wait` has its answer, good or bad. */
+  get settled(): Promise<void> {
+    return this.#settled.promise;
+  }
+
+  /** The host's condition, if it has not been dropped. */
+  get open(): host.Condition | undefined {
+    return this.#open;
+  }
+
+  wait(): host.Outcome {
+    const open = this.#open;
+    if (open) {
+      try {
+        const outcome = call(() => open.wait());
+        this.#settle(() => outcome);
+      } catch (error) {
+        this.#fail(error);
+      }
+    }
+    return (this.#answer as () => host.Outcome)();
+  }
+
+  cancel(message: string): void {
+    if (this.#open) this.#fail(new HibernalError({ code: "cancelled", message }));
+  }
+
+  want(by: object): void {
+    const open = this.#open;
+    if (!open) {
+      this.#settled.resolve();
+      return;
+    }
+    this.#wanted.add(by);
+    this.#unwatch ??= watch(
+      () => open.subscribe(),
+      () => {
+        this.#unwatch = undefined;
+        try {
+          this.wait();
+        } catch {
+          // Whoever awaits the condition gets this error from `settled`.
+        }
+      },
+    );
+  }
+
+  withdraw(by: object): void {
+    this.#wanted.delete(by);
+    if (this.#wanted.size === 0) this.#stopWatching();
+  }
+
+  shelve(): void {
+    this.#shelved++;
+  }
+
+  unshelve(): void {
+    if (--this.#shelved > 0 || this.#wanted.size > 0) return;
+    // Nobody is listening, so its callbacks are not run and no rejection is left unhandled.
+    this.#drop(() => {
+      const message = "this condition lost a race long ago; keep one with Promise.resolve";
+      throw new HibernalError({ code: "cancelled", message });
+    });
+  }
+
+  #stopWatching(): void {
+    this.#unwatch?.();
+    this.#unwatch = undefined;
+  }
+
+  #fail(error: unknown): void {
+    this.#settle(() => {
+      throw error;
+    });
+  }
+
+  #settle(answer: () => host.Outcome): void {
+    this.#drop(answer);
+    this.#settled.resolve();
+  }
+
+  #drop(answer: () => host.Outcome): void {
+    if (!this.#open) return;
+    this.#stopWatching();
+    this.#open[Symbol.dispose]();
+    this.#open = undefined;
+    this.#answer = answer;
+    if (this.#parts.length === 0) return;
+    shelve(this.#parts);
+    for (const part of this.#parts) part.unshelve();
+  }
+}

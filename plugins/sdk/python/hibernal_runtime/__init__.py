@@ -1,0 +1,1 @@
+"""What every Python plugin needs, whether or not it imports the SDK."""
