@@ -21,7 +21,10 @@ function compute(rounds) {
     const text = JSON.stringify(items.sort((a, b) => a.score - b.score));
     const names = new Map();
     for (const name of text.match(/item-\d+/g)) names.set(name, (names.get(name) ?? 0) + 1);
-    const total = JSON.parse(text).reduce((sum, item) => sum + item.score * names.get(item.name), 0);
+    const total = JSON.parse(text).reduce(
+      (sum, item) => sum + item.score * names.get(item.name),
+      0,
+    );
     checksum = (checksum * 31 + total + fibonacci(14)) % 2 ** 32;
   }
   return checksum;

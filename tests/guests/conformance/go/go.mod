@@ -1,0 +1,7 @@
+module conformance
+
+go 1.26
+
+require hibernal v0.1.0
+
+replace hibernal => ./.hibernal/sdk
