@@ -1,0 +1,105 @@
+//! One page of memory, written as its difference from the image.
+//!
+//! A record is the page's key (`u32`), a byte with a bit for each eighth of the page
+//! that differs, and for each such eighth a `u64` with a bit for each 8-byte word
+//! that differs, followed by those words XORed with the image. All are little-endian.
+//! Leaving the equal words out first spares zstd most of its work.
+
+use anyhow::{Context, Result};
+
+/// The format's page, whatever size the machine's are.
+pub const PAGE_BYTES: usize = 4096;
+pub const MAX_RECORD_BYTES: usize = 4 + 1 + 8 * 8 + PAGE_BYTES;
+const PART_BYTES: usize = PAGE_BYTES / 8;
+
+pub type Page = [u8; PAGE_BYTES];
+
+/// A memory's index and a page's number in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PageKey(u32);
+
+impl PageKey {
+    pub fn new(memory: usize, page: usize) -> Self {
+        Self((memory << 20 | page) as u32)
+    }
+
+    pub fn memory(self) -> usize {
+        self.0 as usize >> 20
+    }
+
+    pub fn page(self) -> usize {
+        self.0 as usize & 0xf_ffff
+    }
+}
+
+pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, image: &Page) {
+    out.extend(key.0.to_le_bytes());
+    let parts_at = out.len();
+    out.push(0);
+    let parts = page
+        .as_chunks::<PART_BYTES>()
+        .0
+        .iter()
+        .zip(image.as_chunks::<PART_BYTES>().0);
+    for (index, (part, image)) in parts.enumerate().filter(|(_, (part, image))| part != image) {
+        let (mut mask, mut words, mut count) = (0u64, [[0; 8]; 64], 0);
+        for (bit, (word, image)) in part
+            .as_chunks()
+            .0
+            .iter()
+            .zip(image.as_chunks().0)
+            .enumerate()
+        {
+            // Without a branch, which would be mispredicted often.
+            let difference = u64::from_le_bytes(*word) ^ u64::from_le_bytes(*image);
+            words[count % 64] = difference.to_le_bytes();
+            count += usize::from(difference != 0);
+            mask |= u64::from(difference != 0) << bit;
+        }
+        out[parts_at] |= 1 << index;
+        out.extend(mask.to_le_bytes());
+        out.extend_from_slice(words[..count].as_flattened());
+    }
+}
+
+/// Reads the records that [`encode`] wrote, one after another.
+pub struct Records<'a>(pub &'a [u8]);
+
+impl Records<'_> {
+    pub fn next_key(&mut self) -> Result<Option<PageKey>> {
+        if self.0.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(PageKey(u32::from_le_bytes(self.take()?))))
+    }
+
+    /// Reads the rest of the record into a page that holds the image, or passes over it.
+    pub fn apply(&mut self, mut page: Option<&mut Page>) -> Result<()> {
+        let [parts] = self.take()?;
+        for part in set_bits(parts.into()) {
+            for word in set_bits(u64::from_le_bytes(self.take()?)) {
+                let difference = u64::from_le_bytes(self.take()?);
+                if let Some(page) = &mut page {
+                    let word = &mut page.as_chunks_mut().0[part * 64 + word];
+                    *word = (u64::from_le_bytes(*word) ^ difference).to_le_bytes();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn take<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (bytes, rest) = self
+            .0
+            .split_first_chunk()
+            .context("a saved page is cut short")?;
+        self.0 = rest;
+        Ok(*bytes)
+    }
+}
+
+fn set_bits(mask: u64) -> impl Iterator<Item = usize> {
+    let remaining = |mask: u64| (mask != 0).then_some(mask);
+    std::iter::successors(remaining(mask), move |mask| remaining(mask & (mask - 1)))
+        .map(|mask| mask.trailing_zeros() as usize)
+}

@@ -1,0 +1,7 @@
+mod composed;
+mod generated;
+mod harness;
+mod limits;
+mod memory;
+mod refusals;
+mod state;
