@@ -1,4 +1,4 @@
-module hello-go
+module example/hello-go
 
 go 1.26
 

@@ -13,8 +13,7 @@ const FLAGS: &[&str] = &[
     "-O2",
     // Zig takes -O2 to mean that assertions are off.
     "-UNDEBUG",
-    // This leaves the function names, for the trace of a trap.
-    "-Wl,--strip-debug",
+    "-g0",
     "-Wl,-z,stack-size=1048576",
     // setjmp and longjmp, as the exception handling that the host can park in.
     "-mexception-handling",
@@ -42,7 +41,7 @@ impl Zig {
 
 impl Toolchain for Zig {
     fn generate_bindings(&self, plugin: &Plugin) -> Result<()> {
-        let (mut resolve, world) = component::guest_world(plugin)?;
+        let (mut resolve, world) = component::world(plugin, "guest")?;
         let options = wit_bindgen_c::Opts {
             no_object_file: true,
             ..Default::default()
@@ -80,7 +79,7 @@ impl Toolchain for Zig {
         process::run(&mut zig)?;
         let module = files::take(&output)?;
         if is_step {
-            component::step(plugin, module)
+            component::reactor(plugin, "guest", module)
         } else {
             component::command(&module)
         }

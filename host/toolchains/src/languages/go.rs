@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::Toolchain;
+use super::go_poll::skip_empty_polls;
 use crate::plugin::Plugin;
 use crate::{Progress, cache, component, files, process};
 
@@ -70,7 +71,10 @@ impl Toolchain for Go {
 
     fn compile(&self, plugin: &Plugin, _: Progress) -> Result<Vec<u8>> {
         // Go sees these files in the plugin's folder, though they are not written there.
-        let mut added = json!({ "hibernal_adapter.go": plugin.sdk().join("entry/adapter.go") });
+        let mut added = json!({
+            "hibernal_adapter.go": plugin.sdk().join("entry/adapter.go"),
+            "hibernal_command.go": plugin.sdk().join("entry/command.go"),
+        });
         if !plugin.has("go.mod") {
             added["go.mod"] = json!(plugin.sdk().join("entry/default.mod"));
         }
@@ -88,15 +92,14 @@ impl Toolchain for Go {
         let is_step = imported.lines().any(|package| package == "hibernal");
         let output = plugin.generated("compiled.wasm");
         let mut build = go("build");
-        build
-            .args(["-trimpath", "-ldflags=-checklinkname=0", "-o"])
-            .arg(&output);
-        process::run(build.args(is_step.then_some("-buildmode=c-shared")))?;
-        let module = files::take(&output)?;
-        if is_step {
-            component::step(plugin, module)
-        } else {
-            component::command(&module)
-        }
+        build.args([
+            "-buildmode=c-shared",
+            "-trimpath",
+            "-ldflags=-checklinkname=0",
+        ]);
+        build.args((!is_step).then_some("-tags=hibernal_command"));
+        process::run(build.arg("-o").arg(&output))?;
+        let world = if is_step { "guest" } else { "command" };
+        component::reactor(plugin, world, skip_empty_polls(&files::take(&output)?)?)
     }
 }

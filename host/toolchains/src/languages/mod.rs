@@ -2,6 +2,7 @@
 
 mod c;
 mod go;
+mod go_poll;
 mod js;
 mod python;
 mod rust;

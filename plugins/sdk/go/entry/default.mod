@@ -1,5 +1,5 @@
 // The go.mod of a plugin that has none.
-module plugin
+module example/plugin
 
 go 1.26
 

@@ -14,7 +14,7 @@ function failure(thrown: unknown): Failure {
   const isData = thrown === error && !(thrown instanceof Error);
   return {
     message: isData ? String(error.message ?? JSON.stringify(thrown)) : String(thrown),
-    trace: thrown instanceof Error ? trace(thrown, new Set()) : undefined,
+    trace: (thrown instanceof Error && trace(thrown, new Set())) || undefined,
     retryable: error.retryable === true,
   };
 }
