@@ -28,14 +28,16 @@ mod runtime;
 mod snapshot;
 mod stack;
 mod trap;
+mod world;
 
 pub use instance::Instance;
 pub use limits::{Exceeded, Limits};
 pub use linker::{Host, Interface, Linker};
 pub use memory::{Piece, PieceId};
-pub use program::{Entry, Program};
+pub use program::Program;
 pub use refusal::Refusal;
-pub use rewrite::{REWRITER_VERSION, custom_section, rewrite};
+pub use rewrite::{MAX_COMPONENT_BYTES, REWRITER_VERSION, Rewritten, custom_section, rewrite};
 pub use runtime::{Runtime, Settings};
 pub use snapshot::{Save, Snapshot};
 pub use trap::Trap;
+pub use world::{Entry, World};

@@ -1,7 +1,6 @@
 //! A rewritten component, compiled and linked to a host.
 
 use std::collections::{BTreeMap, HashMap};
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
@@ -10,14 +9,14 @@ use anyhow::{Context, Result, ensure};
 use wasmparser::{BinaryReader, Name, NameSectionReader, Parser, Payload};
 use wasmtime::{AsContextMut, FuncType, InstancePre, Module, ModuleExport, ValRaw, ValType};
 
-use crate::abi::{self, MAX_FLAT_PARAMS, Value};
+use crate::abi::MAX_FLAT_PARAMS;
 use crate::guest::{self, Guest};
 use crate::layout::{self, HOST_MODULE, Item, Layout};
 use crate::linker::HostFunction;
 use crate::memory::Image;
 use crate::runtime::Ticker;
 use crate::stack::{HostCall, Stack};
-use crate::{Host, Linker, Snapshot, builtins, stack};
+use crate::{Host, Linker, Snapshot, World, builtins, stack};
 
 /// Cheap to clone.
 pub struct Program<T> {
@@ -47,12 +46,6 @@ pub(crate) struct Exports {
     pub slots: Vec<ModuleExport>,
     pub state: ModuleExport,
     pub result: ModuleExport,
-}
-
-/// An exported function whose parameters, as a tuple, are `P` and whose result is `R`.
-pub struct Entry<P, R> {
-    pub(crate) position: usize,
-    types: PhantomData<fn(P) -> R>,
 }
 
 impl<T> Clone for Program<T> {
@@ -112,33 +105,8 @@ impl<T: Host> Program<T> {
         self.loaded.digest
     }
 
-    /// Finds an export, with `interface` as [`Linker::interface`] takes it, or empty for a bare function.
-    pub fn entry<P: Value, R: Value>(&self, interface: &str, name: &str) -> Option<Entry<P, R>> {
-        let signature = abi::signature::<P, R>();
-        let position = (self.loaded.layout.exports.iter())
-            .position(|f| f.interface == interface && f.name == name && f.signature == signature)?;
-        Some(Entry {
-            position,
-            types: PhantomData,
-        })
-    }
-
-    /// The full name of each exported function.
-    pub fn exports(&self) -> impl Iterator<Item = String> {
-        self.loaded
-            .layout
-            .exports
-            .iter()
-            .map(layout::Function::full_name)
-    }
-
-    /// The interface of each imported function.
-    pub fn imports(&self) -> impl Iterator<Item = &str> {
-        self.loaded
-            .layout
-            .imports
-            .iter()
-            .map(|import| import.function.interface.as_str())
+    pub fn world(&self) -> World<'_> {
+        World(&self.loaded.layout)
     }
 
     /// Where a snapshot is parked: function names, innermost first.

@@ -17,15 +17,28 @@ mod reach;
 
 use wasmparser::{Parser, Payload};
 
-use crate::{Host, Linker, Refusal};
+use crate::layout::Layout;
+use crate::{Host, Linker, Refusal, World};
 
 /// Changes whenever the same component would be rewritten to different bytes.
 pub const REWRITER_VERSION: u32 = 1;
 
-const MAX_COMPONENT_BYTES: usize = 256 << 20;
+pub const MAX_COMPONENT_BYTES: usize = 256 << 20;
 
-/// Rewrites `component` for the functions of `linker`. Give the result to [`crate::Runtime::load`].
-pub fn rewrite<T: Host>(component: &[u8], linker: &Linker<T>) -> Result<Vec<u8>, Refusal> {
+pub struct Rewritten {
+    /// A core module, for [`crate::Runtime::load`]. Custom sections may be added to it.
+    pub bytes: Vec<u8>,
+    layout: Layout,
+}
+
+impl Rewritten {
+    pub fn world(&self) -> World<'_> {
+        World(&self.layout)
+    }
+}
+
+/// Rewrites `component` for the functions of `linker`.
+pub fn rewrite<T: Host>(component: &[u8], linker: &Linker<T>) -> Result<Rewritten, Refusal> {
     Refusal::at_most(component.len(), MAX_COMPONENT_BYTES, "bytes")?;
     if Parser::is_core_wasm(component) {
         return Err(Refusal::CoreModule);
@@ -40,7 +53,10 @@ pub fn rewrite<T: Host>(component: &[u8], linker: &Linker<T>) -> Result<Vec<u8>,
     let reach = reach::Reach::of(&module);
     reach.trim(&mut module)?;
     park::instrument(&mut module, &reach)?;
-    Ok(module.encode())
+    Ok(Rewritten {
+        bytes: module.encode(),
+        layout: module.layout,
+    })
 }
 
 /// The last custom section of this name in the outermost component.

@@ -96,7 +96,7 @@ pub fn component(module: &[u8]) -> Vec<u8> {
 
 pub fn load(component: &[u8]) -> Program<Recorder> {
     RUNTIME
-        .load(&rewrite(component, &LINKER).unwrap(), &LINKER)
+        .load(&rewrite(component, &LINKER).unwrap().bytes, &LINKER)
         .unwrap()
 }
 
@@ -119,7 +119,7 @@ impl Run {
             pieces: HashMap::new(),
             root: Vec::new(),
             parks: 0,
-            entry: program.entry("", "run").unwrap(),
+            entry: program.world().entry("", "run").unwrap(),
             limits,
         }
     }

@@ -5,7 +5,8 @@ use crate::harness::{LINKER, component, module};
 #[track_caller]
 fn refused(bytes: &[u8], cause: &str) {
     let refusal = rewrite(bytes, &LINKER)
-        .expect_err("it should be refused")
+        .err()
+        .expect("it should be refused")
         .to_string();
     assert!(
         refusal.contains(cause),

@@ -1,0 +1,81 @@
+//! Encrypts and authenticates what runs store: snapshots, their pieces, messages and requests.
+//!
+//! A sealed value is the key's id (4 bytes), a random nonce (24), then XChaCha20-Poly1305's
+//! output. What it is and whose it is are authenticated with it, so it opens nowhere else.
+
+use chacha20poly1305::aead::{Aead, KeyInit, Payload};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use secrecy::{ExposeSecret, SecretBox};
+use serde::Serialize;
+
+use crate::{Code, Result, RunKey};
+
+pub type Key = SecretBox<[u8; 32]>;
+
+/// A stored format: add to the end only.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub enum Sealed<'a> {
+    Snapshot,
+    Piece(u64),
+    Message { topic: &'a str },
+    Request { topic: &'a str },
+}
+
+pub struct Keys {
+    id: [u8; 4],
+    cipher: XChaCha20Poly1305,
+    fingerprint: String,
+}
+
+impl Keys {
+    pub fn new(key: &Key) -> Self {
+        let derive = |purpose| blake3::derive_key(purpose, key.expose_secret());
+        let fingerprint = derive("hibernal 2027-01 key fingerprint");
+        Self {
+            id: *fingerprint.first_chunk().expect("it is longer"),
+            cipher: XChaCha20Poly1305::new(&derive("hibernal 2027-01 sealing").into()),
+            fingerprint: hex::encode(fingerprint),
+        }
+    }
+
+    /// Stored in the database, to tell a wrong key at once.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    pub fn seal(&self, run: &RunKey, what: Sealed<'_>, plain: &[u8]) -> Vec<u8> {
+        let nonce: [u8; 24] = rand::random();
+        let payload = Payload {
+            msg: plain,
+            aad: &binding(run, what),
+        };
+        let sealed = self
+            .cipher
+            .encrypt(&XNonce::from(nonce), payload)
+            .expect("far below the cipher's limit");
+        [&self.id[..], &nonce, &sealed].concat()
+    }
+
+    pub fn open(&self, run: &RunKey, what: Sealed<'_>, sealed: &[u8]) -> Result<Vec<u8>> {
+        let open = || {
+            let (nonce, msg) = sealed.strip_prefix(&self.id)?.split_first_chunk::<24>()?;
+            let payload = Payload {
+                msg,
+                aad: &binding(run, what),
+            };
+            self.cipher.decrypt(&XNonce::from(*nonce), payload).ok()
+        };
+        open().ok_or_else(|| {
+            let what = match what {
+                Sealed::Snapshot | Sealed::Piece(_) => "snapshot",
+                Sealed::Message { .. } => "message",
+                Sealed::Request { .. } => "request",
+            };
+            Code::DamagedData.error(format!("a stored {what} was altered, or is another run's"))
+        })
+    }
+}
+
+fn binding(run: &RunKey, what: Sealed<'_>) -> Vec<u8> {
+    postcard::to_stdvec(&(run.tenant.0, run.id.as_str(), what)).expect("plain data")
+}

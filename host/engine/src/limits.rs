@@ -1,0 +1,51 @@
+//! The engine's fixed limits. `docs/limits.md` lists them for users.
+
+use crate::{Code, Result};
+
+/// An input, a result or a signal's payload.
+pub const JSON_BYTES: usize = 16 << 20;
+pub const COMPONENT_BYTES: usize = hibernal_snapshot::MAX_COMPONENT_BYTES;
+pub const NAME_BYTES: usize = 128;
+pub const MANIFEST_BYTES: usize = 64 << 10;
+/// Signals that a run has been sent and has not yet taken.
+pub const PENDING_SIGNALS: i64 = 100_000;
+
+/// Open conditions, streams, files and the like.
+pub const RESOURCES: usize = 100_000;
+/// Conditions in one `any` or `all`, those of groups inside it included.
+pub const GROUP_CONDITIONS: usize = 10_000;
+pub const GROUP_DEPTH: usize = 16;
+/// What one slice may hand the host to keep: headers, bodies and options.
+pub const HELD_BYTES_PER_SLICE: usize = 64 << 20;
+pub const RANDOM_BYTES: usize = 16 << 20;
+
+/// A command's stdout is its result, so it is never cut: past this the run fails.
+pub const STDOUT_BYTES_PER_SLICE: usize = 64 << 20;
+/// Logs past these are dropped: the newest within a slice, the oldest within a run.
+pub const LOG_BYTES_PER_SLICE: usize = 1 << 20;
+pub const LOG_ENTRIES_PER_SLICE: usize = 1000;
+pub const LOG_ENTRIES_PER_RUN: i64 = 10_000;
+pub const FAILURE_TEXT_BYTES: usize = 64 << 10;
+
+pub const SCRATCH_BYTES: usize = 256 << 20;
+pub const SCRATCH_ENTRIES: usize = 20_000;
+
+pub const REQUESTS_PER_SLICE: usize = 1000;
+pub const HTTP_HEADER_BYTES: usize = 64 << 10;
+pub const HTTP_BODY_BYTES: usize = 32 << 20;
+
+/// `what` names the thing in the error.
+pub fn check_bytes(bytes: usize, limit: usize, what: &str) -> Result<()> {
+    if bytes > limit {
+        return Err(Code::TooLarge.error(format!("{what} is larger than {}", size(limit))));
+    }
+    Ok(())
+}
+
+fn size(bytes: usize) -> String {
+    match bytes.trailing_zeros() {
+        20.. => format!("{} MiB", bytes >> 20),
+        10.. => format!("{} KiB", bytes >> 10),
+        _ => format!("{bytes} bytes"),
+    }
+}

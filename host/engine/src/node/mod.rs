@@ -1,0 +1,178 @@
+//! A node advances runs: it keeps the near timers, runs slices, and carries out what they commit.
+
+mod advance;
+mod dispatch;
+mod http_client;
+mod schedule;
+mod slice;
+mod warm;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hibernal_snapshot::Limits;
+use tokio::sync::{broadcast, mpsc};
+use tokio::task::JoinHandle;
+
+use self::schedule::{Note, Scheduler};
+use self::warm::Warm;
+use crate::{Awaited, Engine, Error, Grants, Result, RunKey, Status, Time};
+
+pub(crate) const GUEST_STACK_BYTES: usize = 8 << 20;
+/// A guest's stack, and room for the host's functions on top of it.
+const THREAD_STACK_BYTES: usize = GUEST_STACK_BYTES + (4 << 20);
+/// Far more than there are cores, so that the kernel shares those out when some guests compute for long.
+const GUEST_THREADS: usize = 64;
+
+/// Which runs a node advances.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Scope {
+    All,
+    Run(RunKey),
+}
+
+#[derive(Debug, Clone)]
+pub struct NodeConfig {
+    pub scope: Scope,
+    pub grants: Grants,
+    pub limits: Limits,
+    /// How long a parked instance may stay in memory, to spare its restore. It is saved either way.
+    pub keep_warm: Duration,
+}
+
+/// What a node tells those who watch it.
+#[derive(Debug, Clone)]
+pub enum Update {
+    /// A slice has committed.
+    Advanced {
+        run: RunKey,
+        status: Status,
+        /// The number of the run's last journal entry.
+        last_entry: i64,
+        park: Option<Park>,
+    },
+    /// The node failed, not the run. It tries again shortly.
+    Trouble(Error),
+}
+
+#[derive(Debug, Clone)]
+pub struct Park {
+    pub at: Time,
+    pub waiting_for: Vec<Awaited>,
+    pub written_bytes: usize,
+    /// False if the instance has been dropped.
+    pub kept_warm: bool,
+}
+
+pub struct Node {
+    shared: Arc<Shared>,
+    scheduler: JoinHandle<()>,
+}
+
+struct Shared {
+    engine: Arc<Engine>,
+    config: Arc<NodeConfig>,
+    warm: Warm,
+    guest_threads: GuestThreads,
+    dispatcher: dispatch::Dispatcher,
+    notes: mpsc::UnboundedSender<Note>,
+    updates: broadcast::Sender<Update>,
+}
+
+/// Tells a node in this process that a run may be due.
+#[derive(Clone)]
+pub(crate) struct Waker {
+    scope: Scope,
+    notes: mpsc::UnboundedSender<Note>,
+}
+
+impl Waker {
+    /// False if the run is not this node's.
+    pub fn wake(&self, run: &RunKey) -> bool {
+        let in_scope = match &self.scope {
+            Scope::All => true,
+            Scope::Run(only) => only == run,
+        };
+        in_scope && self.notes.send(Note::Wake(run.clone())).is_ok()
+    }
+}
+
+impl Node {
+    /// Gives the node, and its updates from the first on.
+    pub async fn start(
+        engine: Arc<Engine>,
+        config: NodeConfig,
+    ) -> Result<(Self, broadcast::Receiver<Update>)> {
+        let claim = engine.data.claim(&config.scope)?;
+        // With the claim held, these can only be from a node that has died.
+        let interrupted = engine.store.unanswered(&config.scope).await?;
+        let (notes, inbox) = mpsc::unbounded_channel();
+        let (updates, watcher) = broadcast::channel(4096);
+        let waker = Waker {
+            scope: config.scope.clone(),
+            notes: notes.clone(),
+        };
+        *engine.waker.lock().expect("no panic holds this lock") = Some(waker);
+        let shared = Arc::new(Shared {
+            engine,
+            warm: Warm::default(),
+            config: Arc::new(config),
+            guest_threads: GuestThreads::start()?,
+            dispatcher: dispatch::Dispatcher::default(),
+            notes,
+            updates,
+        });
+        let scheduler = tokio::spawn(Scheduler::new(shared.clone(), claim).run(inbox, interrupted));
+        Ok((Self { shared, scheduler }, watcher))
+    }
+
+    /// Stops once no slice or request is under way. Dropping the node stops it at once, which is as safe.
+    pub async fn finish(mut self) {
+        _ = self.shared.notes.send(Note::Finish);
+        _ = (&mut self.scheduler).await;
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.scheduler.abort();
+    }
+}
+
+impl Shared {
+    fn report(&self, error: Error) {
+        _ = self.updates.send(Update::Trouble(error));
+    }
+}
+
+/// A tokio runtime of which only the blocking pool is used, for its stack size.
+struct GuestThreads(Option<tokio::runtime::Runtime>);
+
+impl GuestThreads {
+    fn start() -> Result<Self> {
+        tokio::runtime::Builder::new_current_thread()
+            .thread_name("guest")
+            .thread_stack_size(THREAD_STACK_BYTES)
+            .max_blocking_threads(GUEST_THREADS)
+            .build()
+            .map(|runtime| Self(Some(runtime)))
+            .map_err(Error::unavailable("start threads"))
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let runtime = self.0.as_ref().expect("taken only by drop");
+        runtime
+            .spawn_blocking(work)
+            .await
+            .map_err(Error::unavailable("run a slice"))?
+    }
+}
+
+impl Drop for GuestThreads {
+    fn drop(&mut self) {
+        self.0.take().expect("dropped once").shutdown_background();
+    }
+}

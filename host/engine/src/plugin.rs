@@ -1,0 +1,215 @@
+//! A component as a step: what it must export, and the way from its bytes to a loaded program.
+
+use std::collections::BTreeSet;
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+
+use hibernal_snapshot::{
+    Entry, Linker, Program, REWRITER_VERSION, Rewritten, Runtime, Settings, World,
+};
+use lru::LruCache;
+use tokio::sync::OnceCell;
+
+use crate::guest::{self, Host, StepFailure};
+use crate::store::{AddProgram, Digest, Store};
+use crate::{Code, Error, Manifest, Result, TenantId, manifest};
+
+const LOADED_PLUGINS: NonZero<usize> = NonZero::new(128).unwrap();
+const CODE_COMPRESSION: i32 = 1;
+
+static LINKER: LazyLock<Linker<Host>> = LazyLock::new(guest::linker);
+
+pub(crate) enum Export {
+    Step(Entry<(String,), Result<String, StepFailure>>),
+    Command(Entry<(), Result<(), ()>>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Step,
+    Command,
+}
+
+impl Export {
+    fn find(world: World<'_>) -> Result<Self> {
+        let command = || world.entry("wasi:cli/run@0.2", "run").map(Self::Command);
+        world
+            .entry("", "run")
+            .map(Self::Step)
+            .or_else(command)
+            .ok_or_else(|| {
+                let exports: Vec<_> = world.exports().take(5).collect();
+                Code::InvalidComponent.error(format!(
+                "the component is of the wrong world: it exports {exports:?}, but a step exports \
+                 `run: func(input: json) -> result<json, failure>`, or is a wasi:cli/command"
+            ))
+            })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Step(_) => Kind::Step,
+            Self::Command(_) => Kind::Command,
+        }
+    }
+}
+
+pub(crate) struct Plugin {
+    pub program: Program<Host>,
+    pub export: Export,
+}
+
+/// A component that can be deployed.
+pub struct Checked {
+    pub kind: Kind,
+    pub manifest: Manifest,
+    /// The interfaces that it calls.
+    pub imports: BTreeSet<String>,
+    rewritten: Rewritten,
+}
+
+/// Does all that a deploy does, short of compiling and storing.
+pub fn check(component: &[u8]) -> Result<Checked> {
+    let rewritten = hibernal_snapshot::rewrite(component, &LINKER)?;
+    Ok(Checked {
+        kind: Export::find(rewritten.world())?.kind(),
+        manifest: Manifest::parse(manifest_of(component))?,
+        imports: rewritten.world().imports().map(str::to_owned).collect(),
+        rewritten,
+    })
+}
+
+pub(crate) fn manifest_of(component: &[u8]) -> &[u8] {
+    hibernal_snapshot::custom_section(component, manifest::SECTION).unwrap_or_default()
+}
+
+type Loading = Arc<OnceCell<Arc<Plugin>>>;
+
+/// The plugins that this process has loaded.
+pub(crate) struct Plugins {
+    store: Store,
+    settings: Settings,
+    /// Made at first need: most commands run no guest.
+    runtime: OnceLock<Result<Arc<Runtime>>>,
+    loaded: Mutex<LruCache<(TenantId, Digest), Loading>>,
+}
+
+impl Plugins {
+    pub fn new(store: Store, settings: Settings) -> Self {
+        Self {
+            store,
+            settings,
+            runtime: OnceLock::new(),
+            loaded: Mutex::new(LruCache::new(LOADED_PLUGINS)),
+        }
+    }
+
+    /// Stores a component, unless it is stored already. `compiling` is called before any long work.
+    pub async fn add(
+        &self,
+        tenant: TenantId,
+        component: Arc<[u8]>,
+        compiling: impl FnOnce(),
+    ) -> Result<Digest> {
+        let source = blake3::Hasher::new()
+            .update(&REWRITER_VERSION.to_le_bytes())
+            .update(&component)
+            .finalize();
+        if let Some(digest) = self.store.program_from(tenant, source.into()).await? {
+            if !self.runtime()?.has_compiled(&digest) {
+                compiling();
+            }
+            return self.get(tenant, digest).await.map(|_| digest);
+        }
+        compiling();
+        let runtime = self.runtime()?;
+        let (plugin, add) = blocking(move || {
+            let (mut code, manifest) = (
+                check(&component)?.rewritten.bytes,
+                manifest_of(&component).to_vec(),
+            );
+            // So that a change to the manifest alone is a new version too.
+            let section = wasm_encoder::CustomSection {
+                name: manifest::SECTION.into(),
+                data: manifest.as_slice().into(),
+            };
+            wasm_encoder::Section::append_to(&section, &mut code);
+            let plugin = load(&runtime, &code)?;
+            let add = AddProgram {
+                tenant,
+                digest: plugin.program.digest(),
+                source: source.into(),
+                manifest,
+                code: zstd::bulk::compress(&code, CODE_COMPRESSION)
+                    .map_err(Error::unavailable("compress code"))?,
+            };
+            Ok((plugin, add))
+        })
+        .await?;
+        let digest = add.digest;
+        self.store.write(add).await?;
+        _ = self.slot(tenant, digest).set(plugin);
+        Ok(digest)
+    }
+
+    pub async fn get(&self, tenant: TenantId, digest: Digest) -> Result<Arc<Plugin>> {
+        let from_store =
+            || async {
+                let (stored, runtime) = (
+                    self.store.program_code(tenant, digest).await?,
+                    self.runtime()?,
+                );
+                blocking(move || {
+                    let code = stored.and_then(|stored| zstd::decode_all(&stored[..]).ok());
+                    match code.filter(|code| blake3::hash(code) == digest) {
+                        Some(code) => load(&runtime, &code),
+                        None => Err(Code::DamagedData
+                            .error("the run's stored code is missing or was altered")),
+                    }
+                })
+                .await
+            };
+        self.slot(tenant, digest)
+            .get_or_try_init(from_store)
+            .await
+            .cloned()
+    }
+
+    fn slot(&self, tenant: TenantId, digest: Digest) -> Loading {
+        let mut loaded = self.loaded.lock().expect("no panic holds this lock");
+        loaded
+            .get_or_insert((tenant, digest), Loading::default)
+            .clone()
+    }
+
+    fn runtime(&self) -> Result<Arc<Runtime>> {
+        let start = || {
+            Runtime::new(&self.settings)
+                .map(Arc::new)
+                .map_err(Error::unavailable("start wasmtime"))
+        };
+        self.runtime.get_or_init(start).clone()
+    }
+}
+
+fn load(runtime: &Runtime, code: &[u8]) -> Result<Arc<Plugin>> {
+    let program =
+        runtime
+            .load(code, &LINKER)
+            .map_err(|cause| match cause.is::<std::io::Error>() {
+                true => Error::unavailable("load the component")(cause),
+                false => Code::InvalidComponent
+                    .error(format!("the component cannot be compiled: {cause:#}")),
+            })?;
+    let export = Export::find(program.world())?;
+    Ok(Arc::new(Plugin { program, export }))
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::unavailable("load the component"))?
+}
