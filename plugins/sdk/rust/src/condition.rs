@@ -50,6 +50,17 @@ impl Condition {
             .continue_on_timeout((json != "null").then_some(&json))?;
         Ok(self)
     }
+
+    /// Answers the sender of the signal, or the caller of the link, that met this condition.
+    /// The answer leaves when the run next commits, and only the first counts.
+    pub fn reply(&self, answer: impl Serialize) -> Result<(), Error> {
+        Ok(self.0.reply(&serde_json::to_string(&answer)?)?)
+    }
+
+    /// Tells that sender no.
+    pub fn refuse(&self, reason: &str) -> Result<(), Error> {
+        Ok(self.0.refuse(reason)?)
+    }
 }
 
 /// How a wait ended.

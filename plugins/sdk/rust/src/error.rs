@@ -10,6 +10,13 @@ pub struct Error {
     pub message: String,
 }
 
+impl Error {
+    /// Whether the run was cancelled during the wait.
+    pub fn is_cancelled(&self) -> bool {
+        self.code == "cancelled"
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.message, self.code)

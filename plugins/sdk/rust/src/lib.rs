@@ -2,15 +2,23 @@
 //!
 //! A `cdylib` names its step with [`step!`]. A plain `fn main` may use the waits too.
 
+mod arrivals;
+pub mod children;
 mod condition;
 mod error;
+pub mod events;
 mod failure;
 pub mod http;
+pub mod links;
+pub mod mail;
 pub mod run;
+pub mod secrets;
 mod step;
 mod text;
+pub mod variables;
 mod waits;
 
+pub use arrivals::{EventOptions, child, child_group, event, link, receipt, variable};
 pub use bindings::wasi::io::poll::{Pollable, poll};
 pub use condition::{Condition, Outcome};
 pub use error::Error;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::bindings::hibernal::workflow::run as host;
 use crate::{Error, Length};
 
-pub use host::{checkpoint, id, idempotency_key};
+pub use host::{attempt, business_key, checkpoint, id, idempotency_key, parent_id};
 
 /// The data that the run started with, or that the last handover passed on.
 pub fn input<T: DeserializeOwned>() -> Result<T, Error> {
@@ -37,6 +37,16 @@ pub fn log(level: Level, message: &str) {
 /// Fails the whole run after this long from now.
 pub fn set_deadline(after: impl Length) -> Result<(), Error> {
     Ok(host::set_deadline(&after.to_text())?)
+}
+
+/// Publishes a status that can be read and searched without waking the run.
+pub fn set_status(status: &str) -> Result<(), Error> {
+    Ok(host::set_status(status)?)
+}
+
+/// As [`set_status`]. `None` removes the label.
+pub fn set_label(name: &str, value: Option<&str>) -> Result<(), Error> {
+    Ok(host::set_label(name, value)?)
 }
 
 /// Starts the newest version with `input`, as the same run. Nothing is dropped first.
