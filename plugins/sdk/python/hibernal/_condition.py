@@ -90,3 +90,14 @@ class Condition:
         data = None if default is None else json.dumps(default)
         call(self._handle.continue_on_timeout, data)
         return self
+
+    def reply(self, answer: Any = None) -> None:
+        """Answers the sender of the signal, or the caller of the link, that met this condition.
+
+        The answer leaves when the run next commits, and only the first counts.
+        """
+        call(self._handle.reply, json.dumps(answer))
+
+    def refuse(self, reason: str) -> None:
+        """Tells that sender no."""
+        call(self._handle.refuse, reason)

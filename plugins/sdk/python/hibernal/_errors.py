@@ -12,6 +12,10 @@ class Error(Exception):
         self.message = message
 
 
+class Cancelled(Error):
+    """The run was cancelled during a wait."""
+
+
 class Failure(Exception):
     """Fails the step, as any exception does, and can mark the failure retryable."""
 
@@ -25,4 +29,5 @@ def call[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) ->
     try:
         return function(*args, **kwargs)
     except Err as refusal:
-        raise Error(refusal.value.code, refusal.value.message) from None
+        kind = Cancelled if refusal.value.code == "cancelled" else Error
+        raise kind(refusal.value.code, refusal.value.message) from None

@@ -41,3 +41,26 @@ def handover(input: Any) -> NoReturn:
     """Starts the newest version with `input`, as the same run. No `finally` runs."""
     refusal = host.handover(json.dumps(input))
     raise Error(refusal.code, refusal.message)
+
+
+def attempt() -> int:
+    """Counts from 1."""
+    return host.attempt()
+
+
+def business_key() -> str | None:
+    return host.business_key()
+
+
+def parent_id() -> str | None:
+    return host.parent_id()
+
+
+def set_status(status: str) -> None:
+    """Publishes a status that can be read and searched without waking the run."""
+    call(host.set_status, status)
+
+
+def set_label(name: str, value: str | None) -> None:
+    """As `set_status`. `None` removes the label."""
+    call(host.set_label, name, value)
