@@ -3,6 +3,7 @@ import { call, HibernalError } from "./errors";
 import { Handle } from "./handle";
 import { Pending } from "./pending";
 import { type Duration, durationText, type Moment, momentText } from "./text";
+import { jsonText } from "./values";
 
 /** How a wait ended. */
 export interface Outcome<T = unknown> {
@@ -67,12 +68,39 @@ export class Condition<T = unknown> extends Pending<Outcome<T>> implements Dispo
     return this.#set((open) => open.continueOnTimeout(JSON.stringify(fallback)));
   }
 
+  /** Holds it, even after it is met, until `reply`, `refuse` or `cancel`. */
+  keep(): this {
+    this.handle.keep();
+    return this;
+  }
+
+  /**
+   * Answers the sender of the signal, or the caller of the link, that met a kept condition.
+   * The answer leaves when the run next commits.
+   */
+  reply(answer?: unknown): void {
+    this.#answer((kept) => kept.reply(jsonText(answer)));
+  }
+
+  /** Tells that sender no. */
+  refuse(reason: string): void {
+    this.#answer((kept) => kept.refuse(reason));
+  }
+
   /** Drops it, so that it takes no message. Whoever awaits it gets the error `cancelled`. */
   cancel(): void {
     this.handle.cancel("the condition was cancelled");
   }
 
   [Symbol.dispose](): void {
+    this.cancel();
+  }
+
+  #answer(send: (kept: host.Condition) => void): void {
+    const { kept } = this.handle;
+    const message = "to answer a condition, once, call keep() before awaiting it";
+    if (!kept) throw new HibernalError({ code: "ended", message });
+    call(() => send(kept));
     this.cancel();
   }
 

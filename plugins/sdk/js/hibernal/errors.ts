@@ -12,6 +12,11 @@ export class HibernalError extends Error {
   }
 }
 
+/** The run was cancelled during a wait. */
+export class Cancelled extends HibernalError {
+  override name = "Cancelled";
+}
+
 /** Fails the step, as any error does, and can mark the failure retryable. */
 export class Failure extends Error {
   override name = "Failure";
@@ -29,6 +34,7 @@ export function call<T>(hostCall: () => T): T {
     return hostCall();
   } catch (thrown) {
     const { payload } = Object(thrown);
-    throw payload ? new HibernalError(payload) : thrown;
+    if (!payload) throw thrown;
+    throw payload.code === "cancelled" ? new Cancelled(payload) : new HibernalError(payload);
   }
 }

@@ -7,6 +7,7 @@ import { type Source, shelve } from "./pending";
 
 export class Handle implements Source {
   #open?: host.Condition;
+  #kept?: host.Condition;
   #parts: Handle[];
   #wanted = new Set<object>();
   #shelved = 0;
@@ -30,6 +31,15 @@ export class Handle implements Source {
     return this.#open;
   }
 
+  /** The host's condition, from `keep` until `cancel`. */
+  get kept(): host.Condition | undefined {
+    return this.#kept;
+  }
+
+  keep(): void {
+    this.#kept ??= this.#open;
+  }
+
   wait(): host.Outcome {
     const open = this.#open;
     if (open) {
@@ -45,6 +55,8 @@ export class Handle implements Source {
 
   cancel(message: string): void {
     if (this.#open) this.#fail(new HibernalError({ code: "cancelled", message }));
+    this.#kept?.[Symbol.dispose]();
+    this.#kept = undefined;
   }
 
   want(by: object): void {
@@ -77,10 +89,10 @@ export class Handle implements Source {
   }
 
   unshelve(): void {
-    if (--this.#shelved > 0 || this.#wanted.size > 0) return;
+    if (--this.#shelved > 0 || this.#wanted.size > 0 || this.#kept) return;
     // Nobody is listening, so its callbacks are not run and no rejection is left unhandled.
     this.#drop(() => {
-      const message = "this condition lost a race long ago; keep one with Promise.resolve";
+      const message = "nothing awaited this condition for too long; call keep() on it";
       throw new HibernalError({ code: "cancelled", message });
     });
   }
@@ -104,7 +116,7 @@ export class Handle implements Source {
   #drop(answer: () => host.Outcome): void {
     if (!this.#open) return;
     this.#stopWatching();
-    this.#open[Symbol.dispose]();
+    if (!this.#kept) this.#open[Symbol.dispose]();
     this.#open = undefined;
     this.#answer = answer;
     if (this.#parts.length === 0) return;

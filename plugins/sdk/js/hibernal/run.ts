@@ -3,8 +3,16 @@
 import * as host from "hibernal:workflow/run@0.1.0";
 import { call, HibernalError } from "./errors";
 import { type Duration, durationText } from "./text";
+import { jsonText } from "./values";
 
-export { checkpoint, id, idempotencyKey } from "hibernal:workflow/run@0.1.0";
+export {
+  attempt,
+  businessKey,
+  checkpoint,
+  id,
+  idempotencyKey,
+  parentId,
+} from "hibernal:workflow/run@0.1.0";
 
 /** The data that the run started with, or that the last handover passed on. */
 export function input<T = unknown>(): T {
@@ -22,5 +30,15 @@ export function setDeadline(after: Duration): void {
 
 /** Starts the newest version with `input`, as the same run. No `finally` runs. */
 export function handover(input: unknown): never {
-  throw new HibernalError(host.handover(JSON.stringify(input) ?? "null"));
+  throw new HibernalError(host.handover(jsonText(input)));
+}
+
+/** Publishes a status that can be read and searched without waking the run. */
+export function setStatus(status: string): void {
+  call(() => host.setStatus(status));
+}
+
+/** As `setStatus`. `undefined` removes the label. */
+export function setLabel(name: string, value: string | undefined): void {
+  call(() => host.setLabel(name, value));
 }

@@ -1,0 +1,8 @@
+/** The tenant's secrets. */
+
+import * as host from "hibernal:workflow/secrets@0.1.0";
+import { call } from "./errors";
+
+export function get(name: string): string {
+  return call(() => host.get(name));
+}
