@@ -17,6 +17,8 @@ type Condition struct {
 	pollable poll.Pollable
 	done     chan struct{}
 	refused  bool
+	wanted   bool // Something has waited for it, or means to.
+	kept     bool // The handle outlives the wait.
 	ended    bool
 	outcome  Outcome
 	err      error
@@ -30,9 +32,13 @@ func newCondition(call func(abi.Area)) *Condition {
 		if err := liftRefusal(v); err != nil {
 			return refused(err)
 		}
-		made := abi.Load[handle](v + 4)
-		return &Condition{handle: made, pollable: hostSubscribe(made)}
+		return liftCondition(v + 4)
 	})
+}
+
+func liftCondition(v abi.Value) *Condition {
+	made := abi.Load[handle](v)
+	return &Condition{handle: made, pollable: hostSubscribe(made)}
 }
 
 // Wait blocks until the condition is met. Later calls give the same answer.
@@ -40,6 +46,7 @@ func (c *Condition) Wait() (Outcome, error) { return c.WaitContext(context.Backg
 
 // WaitContext is Wait, but closes the condition if ctx ends first.
 func (c *Condition) WaitContext(ctx context.Context) (Outcome, error) {
+	c.wanted = true
 	// Asked again after each wake: a goroutine that ran first may have taken the message.
 	for alone := false; !c.ended; {
 		if err := ctx.Err(); err != nil {
@@ -72,6 +79,7 @@ func (c *Condition) take() {
 
 // Done is for select. It is closed once Wait would return, and takes no message itself.
 func (c *Condition) Done() <-chan struct{} {
+	c.wanted = true
 	if c.done == nil && c.ended {
 		c.done = make(chan struct{})
 		close(c.done)
@@ -81,9 +89,13 @@ func (c *Condition) Done() <-chan struct{} {
 	return c.done
 }
 
-// Close drops the condition, so that it takes no message. After Wait it does nothing.
+// Close drops the condition, so that it takes no message. After Wait it only undoes Keep.
 func (c *Condition) Close() {
 	c.end(Outcome{}, &Error{Code: "cancelled", Message: "the condition was closed"})
+	if c.kept {
+		c.kept = false
+		hostConditionDrop(c.handle)
+	}
 }
 
 func (c *Condition) end(outcome Outcome, err error) {
@@ -92,7 +104,9 @@ func (c *Condition) end(outcome Outcome, err error) {
 	}
 	c.ended, c.outcome, c.err = true, outcome, err
 	c.pollable.Drop()
-	hostConditionDrop(c.handle)
+	if !c.kept {
+		hostConditionDrop(c.handle)
+	}
 }
 
 func (c *Condition) change(call func(abi.Area)) *Condition {

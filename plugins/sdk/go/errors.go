@@ -1,6 +1,7 @@
 package hibernal
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 
@@ -12,11 +13,23 @@ type Error struct {
 	// Code is stable, such as "invalid-time" or "timed-out".
 	Code    string
 	Message string
+	cause   error
 }
+
+// ErrCancelled, by errors.Is, says that the run was cancelled during a wait.
+var ErrCancelled = errors.New("the run was cancelled")
 
 func (e *Error) Error() string { return e.Message + " (" + e.Code + ")" }
 
-func liftError(v abi.Value) error { return &Error{Code: v.Text(), Message: (v + 8).Text()} }
+func (e *Error) Unwrap() error { return e.cause }
+
+func liftError(v abi.Value) error {
+	err := &Error{Code: v.Text(), Message: (v + 8).Text()}
+	if err.Code == "cancelled" {
+		err.cause = ErrCancelled
+	}
+	return err
+}
 
 // liftRefusal lifts a result<_, error>.
 func liftRefusal(v abi.Value) error {

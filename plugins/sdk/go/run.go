@@ -51,3 +51,27 @@ func Handover(input any) error {
 	}
 	return abi.Call(func(area abi.Area) { hostHandover(text, area) }, liftError)
 }
+
+// Attempt counts from 1.
+func Attempt() int { return int(hostAttempt()) }
+
+// BusinessKey gives the run's key, if it has one.
+func BusinessKey() (string, bool) { return optionalText(hostBusinessKey) }
+
+// ParentID names the run that started this one, if any did.
+func ParentID() (string, bool) { return optionalText(hostParentID) }
+
+// SetStatus publishes a status that can be read and searched without waking the run.
+func SetStatus(status string) error {
+	return abi.Call(func(area abi.Area) { hostSetStatus(status, area) }, liftRefusal)
+}
+
+// SetLabel is as SetStatus, under a name.
+func SetLabel(name, value string) error {
+	return abi.Call(func(area abi.Area) { hostSetLabel(name, true, value, area) }, liftRefusal)
+}
+
+// RemoveLabel undoes SetLabel.
+func RemoveLabel(name string) error {
+	return abi.Call(func(area abi.Area) { hostSetLabel(name, false, "", area) }, liftRefusal)
+}

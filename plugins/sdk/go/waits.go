@@ -72,7 +72,7 @@ func combine(call func(*handle, uint32, string, abi.Area), timeout string, parts
 		if part.ended {
 			part = standIn
 		}
-		handles[i] = part.handle
+		handles[i], part.wanted = part.handle, true
 	}
 	return newCondition(func(area abi.Area) {
 		call(unsafe.SliceData(handles), uint32(len(handles)), timeout, area)
