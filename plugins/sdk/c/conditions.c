@@ -2,18 +2,21 @@
 
 typedef hibernal_workflow_types_borrow_condition_t borrowed_condition;
 
-// Where the host puts a result<condition, error>.
-typedef struct {
-    hibernal_workflow_types_own_condition_t condition;
-    hibernal_workflow_types_error_t error;
-} answer;
-
 static const hibernal_condition INVALID = {.valid = false};
 
-static hibernal_condition made(bool ok, answer *out) {
+hibernal_condition hibernal_made(bool ok, answer *out) {
     if (ok) return (hibernal_condition){true, out->condition.__handle};
     hibernal_take_error(&out->error);
     return INVALID;
+}
+
+bool hibernal_give(hibernal_condition condition, hibernal_condition *to) {
+    if (to) {
+        *to = condition;
+    } else {
+        hibernal_drop(condition);
+    }
+    return condition.valid;
 }
 
 static borrowed_condition borrow(hibernal_condition condition) {
@@ -22,19 +25,20 @@ static borrowed_condition borrow(hibernal_condition condition) {
 
 hibernal_condition hibernal_pause(const char *length) {
     answer out;
-    return made(hibernal_workflow_wait_pause(TEXT(length), &out.condition, &out.error), &out);
+    bool ok = hibernal_workflow_wait_pause(TEXT(length), &out.condition, &out.error);
+    return hibernal_made(ok, &out);
 }
 
 hibernal_condition hibernal_pause_amount(double amount, const char *unit) {
     answer out;
     bool ok = hibernal_workflow_wait_pause_amount(amount, TEXT(unit), &out.condition, &out.error);
-    return made(ok, &out);
+    return hibernal_made(ok, &out);
 }
 
 hibernal_condition hibernal_pause_random(const char *min, const char *max) {
     answer out;
     bool ok = hibernal_workflow_wait_pause_random(TEXT(min), TEXT(max), &out.condition, &out.error);
-    return made(ok, &out);
+    return hibernal_made(ok, &out);
 }
 
 static hibernal_condition snooze(__typeof__(hibernal_workflow_snooze_until) *make, const char *text,
@@ -51,7 +55,7 @@ static hibernal_condition snooze(__typeof__(hibernal_workflow_snooze_until) *mak
     answer out;
     bool ok = make(TEXT(text), &options, &out.condition, &out.error);
     hibernal_workflow_snooze_options_drop_own(owned);
-    return made(ok, &out);
+    return hibernal_made(ok, &out);
 }
 
 hibernal_condition hibernal_until(const char *when, const hibernal_snooze *options) {
@@ -64,7 +68,8 @@ hibernal_condition hibernal_at_time(const char *time, const hibernal_snooze *opt
 
 hibernal_condition hibernal_signal(const char *name) {
     answer out;
-    return made(hibernal_workflow_await_signal(TEXT(name), &out.condition, &out.error), &out);
+    bool ok = hibernal_workflow_await_signal(TEXT(name), &out.condition, &out.error);
+    return hibernal_made(ok, &out);
 }
 
 static hibernal_condition combine(__typeof__(hibernal_workflow_await_any) *make,
@@ -76,7 +81,7 @@ static hibernal_condition combine(__typeof__(hibernal_workflow_await_any) *make,
     }
     hibernal_workflow_await_list_borrow_condition_t list = {handles, count};
     answer out;
-    return made(make(&list, TEXT(timeout), &out.condition, &out.error), &out);
+    return hibernal_made(make(&list, TEXT(timeout), &out.condition, &out.error), &out);
 }
 
 hibernal_condition hibernal_any(const hibernal_condition *parts, size_t count, const char *timeout) {
@@ -109,12 +114,17 @@ hibernal_condition hibernal_continue_on_timeout(hibernal_condition condition, co
 }
 
 bool hibernal_wait(hibernal_condition condition, hibernal_outcome *outcome) {
+    bool ok = hibernal_wait_and_keep(condition, outcome);
+    hibernal_drop(condition);
+    return ok;
+}
+
+bool hibernal_wait_and_keep(hibernal_condition condition, hibernal_outcome *outcome) {
     if (outcome) *outcome = (hibernal_outcome){0};
     if (!condition.valid) return false;
     hibernal_workflow_types_outcome_t got;
     hibernal_workflow_types_error_t error;
     bool ok = hibernal_workflow_types_method_condition_wait(borrow(condition), &got, &error);
-    hibernal_drop(condition);
     if (!ok) {
         hibernal_take_error(&error);
     } else if (!outcome) {
@@ -132,6 +142,16 @@ bool hibernal_wait(hibernal_condition condition, hibernal_outcome *outcome) {
         };
     }
     return ok;
+}
+
+bool hibernal_reply(hibernal_condition condition, const char *json) {
+    condition = change(hibernal_workflow_types_method_condition_reply, condition, json ? json : "null");
+    return hibernal_give(condition, NULL);
+}
+
+bool hibernal_refuse(hibernal_condition condition, const char *reason) {
+    condition = change(hibernal_workflow_types_method_condition_refuse, condition, reason);
+    return hibernal_give(condition, NULL);
 }
 
 bool hibernal_ready(hibernal_condition condition) {

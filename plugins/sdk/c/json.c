@@ -43,6 +43,18 @@ char *hibernal_json_member(const char *json, const char *name) {
     return NULL;
 }
 
+char *hibernal_json_item(const char *json, size_t position) {
+    const char *at = skip_space(json);
+    if (*at != '[') return NULL;
+    do {
+        const char *value = skip_space(at + 1), *end = skip_value(value);
+        if (end == value) return NULL;
+        if (position-- == 0) return strndup(value, (size_t)(end - value));
+        at = skip_space(end);
+    } while (*at == ',');
+    return NULL;
+}
+
 char *hibernal_json_string(const char *json, const char *name) {
     char *value = hibernal_json_member(json, name);
     char *text = value && value[0] == '"' && value[1] ? strndup(value + 1, strlen(value) - 2) : NULL;

@@ -25,6 +25,13 @@ void hibernal_take_error(hibernal_workflow_types_error_t *error) {
     free(code);
 }
 
+bool hibernal_check(bool ok, hibernal_workflow_types_error_t *error) {
+    if (!ok) hibernal_take_error(error);
+    return ok;
+}
+
+bool hibernal_cancelled(void) { return strcmp(hibernal_last_error().code, "cancelled") == 0; }
+
 hibernal_error hibernal_last_error(void) {
     return last.code ? (hibernal_error){last.code, last.message} : (hibernal_error){"", ""};
 }
