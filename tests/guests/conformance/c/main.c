@@ -7,23 +7,13 @@
 #include <string.h>
 #include <time.h>
 
+#include "checks.h"
 #include "hibernal.h"
+#include "server.h"
 
 #define KEEP_FRAME __attribute__((noinline, disable_tail_calls))
 
 static const char *length;
-
-static void must(bool ok) {
-    if (ok) return;
-    fprintf(stderr, "%s\n", hibernal_last_error().message);
-    abort();
-}
-
-static hibernal_outcome outcome_of(hibernal_condition condition) {
-    hibernal_outcome outcome;
-    must(hibernal_wait(condition, &outcome));
-    return outcome;
-}
 
 static void wait(void) { must(hibernal_wait(hibernal_pause(length), NULL)); }
 
@@ -122,15 +112,9 @@ static char *concurrent(void) {
                            order[1], order[2], outcome_of(go).data);
 }
 
-static const char *boolean(bool value) { return value ? "true" : "false"; }
-
 static const char *was_due(hibernal_condition condition) {
     hibernal_outcome outcome = outcome_of(condition);
     return boolean(outcome.has_target && outcome.target <= outcome.resumed_at && outcome.waited_ms >= 10);
-}
-
-static const char *error_code(hibernal_condition condition) {
-    return hibernal_wait(condition, NULL) ? "" : strdup(hibernal_last_error().code);
 }
 
 static const char *met(hibernal_condition condition) {
@@ -179,6 +163,9 @@ char *hibernal_step(const char *input) {
     if (!strcmp(name, "scenario")) return scenario(hibernal_json_string(input, "url"));
     if (!strcmp(name, "concurrent")) return concurrent();
     if (!strcmp(name, "api")) return api();
+    if (!strcmp(name, "server")) return server_parent(hibernal_json_string(input, "workflow"));
+    if (!strcmp(name, "server-child")) return server_child();
+    if (!strcmp(name, "cancelled")) return server_cancelled();
     if (!strcmp(name, "fail")) {
         const char *retryable = hibernal_json_member(input, "retryable");
         wait();

@@ -16,9 +16,9 @@ import (
 )
 
 type input struct {
-	Case, URL, Pause string
-	Count            int
-	Retryable        bool
+	Case, URL, Pause, Workflow string
+	Count                      int
+	Retryable                  bool
 }
 
 type object = map[string]any
@@ -51,6 +51,12 @@ func run(in input) (object, error) {
 		return concurrent(in.Pause), nil
 	case "api":
 		return api(), nil
+	case "server":
+		return serverParent(in.Workflow), nil
+	case "server-child":
+		return serverChild(), nil
+	case "cancelled":
+		return nil, cancelled()
 	case "handover":
 		wait(in.Pause)
 		fmt.Println("handing over")

@@ -1,6 +1,7 @@
 // See ../README.md for each case's input and output.
 
 import * as hibernal from "hibernal";
+import * as server from "./server.js";
 
 const { pause, signal } = hibernal;
 
@@ -17,6 +18,12 @@ export async function run(input) {
       return concurrent(length);
     case "api":
       return api();
+    case "server":
+      return server.parent(input.workflow);
+    case "server-child":
+      return server.child();
+    case "cancelled":
+      return server.cancelled();
     case "handover":
       await pause(length);
       console.log("handing over");

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, NoReturn
 
+import server
+
 import hibernal
 from hibernal import http, pause, signal
 
 type Json = dict[str, Any]
 
 
-def run(input: Json) -> Json:
+def run(input: Json) -> object:
     length = input.get("pause", "")
     match input["case"]:
         case "scenario":
@@ -24,6 +26,12 @@ def run(input: Json) -> Json:
             return asyncio.run(concurrent(length))
         case "api":
             return api()
+        case "server":
+            return server.parent(input["workflow"])
+        case "server-child":
+            return server.child()
+        case "cancelled":
+            return server.cancelled()
         case "handover":
             pause(length).wait()
             print("handing over")

@@ -1,5 +1,7 @@
 //! See ../../README.md for each case's input and output.
 
+mod server;
+
 use std::cell::Cell;
 use std::hint::black_box;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -21,6 +23,9 @@ fn step(input: Value) -> Result<Value, Failure> {
         }
         "concurrent" => concurrent(length),
         "api" => api(),
+        "server" => server::parent(text("workflow")),
+        "server-child" => server::child(),
+        "cancelled" => server::cancelled(),
         "handover" => {
             pause(length)?.wait()?;
             println!("handing over");
