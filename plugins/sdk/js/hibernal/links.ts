@@ -25,7 +25,7 @@ export interface CallbackOptions {
 /** The data of a wait for a callback. */
 export interface Call<T = unknown> {
   method: string;
-  query: Record<string, string>;
+  query: Record<string, string | string[]>;
   headers: Record<string, string>;
   body: T;
 }
