@@ -14,12 +14,19 @@ use secrecy::ExposeSecret;
 use tokio::net::unix::pipe;
 
 use crate::keys::Key;
-use crate::{Code, Error, Result, RunKey, Scope};
+use crate::{Code, Error, Result, Scope};
 
+#[derive(Clone)]
 pub struct DataDir(PathBuf);
 
+/// How to reach a server.
+pub struct Server {
+    pub url: String,
+    pub token: String,
+}
+
 /// The right to advance a scope's runs, until it is dropped.
-pub struct Claim {
+pub(crate) struct Claim {
     pub doorbell: pipe::Receiver,
     path: PathBuf,
     _lock: File,
@@ -62,13 +69,12 @@ impl DataDir {
         lock.map_err(Error::unavailable("lock the data folder"))
     }
 
-    pub fn read_key(&self) -> Result<Option<Key>> {
+    pub(crate) fn read_key(&self) -> Result<Option<Key>> {
         let path = self.key_file();
-        let text = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            other => other.map_err(Error::unavailable(format!("read {}", path.display())))?,
+        let Some(text) = read_line(&path)? else {
+            return Ok(None);
         };
-        let key = hex::FromHex::from_hex(text.trim_start_matches('\u{feff}').trim());
+        let key = hex::FromHex::from_hex(text);
         let key = key.map_err(|_| {
             Code::WrongKey.error(format!("{} is not 64 hexadecimal digits", path.display()))
         })?;
@@ -76,21 +82,67 @@ impl DataDir {
     }
 
     /// Durable before it returns, since nothing sealed with a lost key opens again.
-    pub fn make_key(&self) -> Result<Key> {
+    pub(crate) fn make_key(&self) -> Result<Key> {
         let key = Key::new(Box::new(rand::random()));
-        let write = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            writeln!(file, "{}", hex::encode(key.expose_secret()))?;
-            file.as_file().sync_all()?;
-            file.persist_noclobber(self.key_file())?;
-            File::open(&self.0)?.sync_all()
-        };
-        write().map_err(Error::unavailable("write the key"))?;
+        self.write_private(&self.key_file(), &hex::encode(key.expose_secret()))?;
         Ok(key)
     }
 
+    /// Whole or not at all, and for its owner alone to read.
+    fn write_private(&self, path: &Path, line: &str) -> Result<()> {
+        let write = || -> std::io::Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            writeln!(file, "{line}")?;
+            file.as_file().sync_all()?;
+            file.persist(path)?;
+            File::open(&self.0)?.sync_all()
+        };
+        write().map_err(Error::unavailable(format!("write {}", path.display())))
+    }
+
+    pub fn token_file(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
+    /// Notes where this folder's server listens, and gives its admin token, which is made at the first start.
+    pub fn announce_server(&self, url: &str) -> Result<String> {
+        if read_line(&self.token_file())?.is_none_or(|token| token.is_empty()) {
+            let token = format!("hibernal_{}", hex::encode(rand::random::<[u8; 24]>()));
+            self.write_private(&self.token_file(), &token)?;
+        }
+        self.write_private(&self.0.join("url"), url)?;
+        Ok(read_line(&self.token_file())?.unwrap_or_default())
+    }
+
+    /// Only while it is running: some other program may have taken a stopped server's port.
+    pub fn server(&self) -> Result<Option<Server>> {
+        if pipe::OpenOptions::new()
+            .open_sender(self.doorbell(&Scope::All))
+            .is_err()
+        {
+            return Ok(None);
+        }
+        let found = read_line(&self.0.join("url"))?.zip(read_line(&self.token_file())?);
+        Ok(found.map(|(url, token)| Server { url, token }))
+    }
+
+    pub(crate) fn remove_compiled(&self, digest: &[u8; 32]) {
+        let files = std::fs::read_dir(self.compiled_code())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let prefix = hex::encode(digest);
+        for file in files.filter(|file| {
+            file.file_name()
+                .as_encoded_bytes()
+                .starts_with(prefix.as_bytes())
+        }) {
+            _ = std::fs::remove_file(file.path());
+        }
+    }
+
     /// Any number of runs can each have a node, or one node can have them all.
-    pub fn claim(&self, scope: &Scope) -> Result<Claim> {
+    pub(crate) fn claim(&self, scope: &Scope) -> Result<Claim> {
         let path = self.doorbell(scope);
         let claim = || -> Result<Claim, TryLockError> {
             let lock = File::open(self.0.join("nodes")).map_err(TryLockError::Error)?;
@@ -109,7 +161,10 @@ impl DataDir {
         claim().map_err(|error| match (error, scope) {
             (TryLockError::Error(cause), _) => Error::unavailable("lock the data folder")(cause),
             (_, Scope::Run(run)) => {
-                Code::Conflict.error(format!("another process is advancing run {}", run.id))
+                Code::Conflict.error(format!(
+                    "another process is advancing run {}; if it is a server, use `hibernal start`, or another --data",
+                    run.id
+                ))
             }
             (_, Scope::All) => {
                 Code::Conflict.error("another process is advancing this folder's runs")
@@ -118,9 +173,13 @@ impl DataDir {
     }
 
     /// A hint only: a node that misses it finds the work at its next sweep.
-    pub fn ring(&self, run: &RunKey) {
-        for scope in [Scope::Run(run.clone()), Scope::All] {
-            let pipe = pipe::OpenOptions::new().open_sender(self.doorbell(&scope));
+    pub(crate) fn ring(&self) {
+        for doorbell in std::fs::read_dir(self.0.join("nodes"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let pipe = pipe::OpenOptions::new().open_sender(doorbell.path());
             _ = pipe
                 .and_then(pipe::Sender::into_nonblocking_fd)
                 .and_then(|pipe| File::from(pipe).write(&[0]));
@@ -136,6 +195,17 @@ impl DataDir {
                 blake3::hash(run.id.as_str().as_bytes()).to_hex()
             ),
         })
+    }
+}
+
+/// As an editor may have saved it.
+fn read_line(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').trim().to_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::unavailable(format!("read {}", path.display()))(
+            error,
+        )),
     }
 }
 

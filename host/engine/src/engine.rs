@@ -1,21 +1,16 @@
-//! The operations on one database. The CLI and any other interface are thin faces of these.
+//! An open database, with its key. `ops` has the operations on it, of which the CLI and the API are thin faces.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, RwLock};
 
-use chrono::TimeDelta;
-use chrono_tz::Tz;
 use hibernal_snapshot::Settings;
 
-use crate::data_dir::DataDir;
-use crate::keys::{Keys, Sealed};
-use crate::node::{GUEST_STACK_BYTES, Waker};
-use crate::plugin::{Plugins, manifest_of};
-use crate::store::{InsertRun, PointWorkflow, SendSignal, SetZone, Store};
-use crate::{
-    Clock, Code, Entry, Json, Manifest, Name, Result, Run, RunDetail, RunFilter, RunKey,
-    SystemClock, TenantId, guest,
-};
+use crate::hub::Hub;
+use crate::keys::Keys;
+use crate::node::GUEST_STACK_BYTES;
+use crate::plugin::Plugins;
+use crate::store::Store;
+use crate::{Clock, Code, DataDir, Result, SystemClock};
 
 pub struct Config {
     pub data: PathBuf,
@@ -40,36 +35,25 @@ pub struct Engine {
     pub(crate) keys: Arc<Keys>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) plugins: Plugins,
-    /// This process's node, if it has one.
-    pub(crate) waker: Mutex<Option<Waker>>,
-}
-
-pub struct Deployed {
-    pub name: Name,
-    pub version: String,
-    pub manifest: Manifest,
-}
-
-pub struct Start {
-    pub workflow: Name,
-    /// Starting again with the same id, workflow and input finds the run that is there.
-    pub id: Option<Name>,
-    pub input: Option<Json>,
-    /// In place of the manifest's.
-    pub deadline: Option<TimeDelta>,
-}
-
-pub struct Started {
-    pub run: RunKey,
-    /// The run as it was found, if it had been started before.
-    pub existing: Option<Run>,
+    pub(crate) hub: Arc<Hub>,
+    public_url: RwLock<Arc<str>>,
 }
 
 impl Engine {
+    /// Where a server listens unless it is told otherwise.
+    pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7330";
+
     pub async fn open(config: Config) -> Result<Arc<Self>> {
         let data = DataDir::open(&config.data)?;
+        let hub = Hub::new(data.clone());
         let setup = data.lock_for_setup().await?;
-        let store = Store::open(config.database.as_deref(), &data.sqlite_file()).await?;
+        let store = Store::open(
+            config.database.as_deref(),
+            &data.sqlite_file(),
+            config.clock.clone(),
+            hub.clone(),
+        )
+        .await?;
         let keys = Arc::new(matching_keys(&data, &store).await?);
         drop(setup);
         let settings = Settings {
@@ -77,13 +61,18 @@ impl Engine {
             stack_bytes: GUEST_STACK_BYTES,
             ..Settings::default()
         };
+        let public_url = store
+            .public_url()
+            .await?
+            .unwrap_or_else(|| format!("http://{}", Self::DEFAULT_ADDRESS));
         Ok(Arc::new(Self {
             plugins: Plugins::new(store.clone(), settings),
             clock: config.clock,
-            waker: Mutex::default(),
+            public_url: RwLock::new(public_url.into()),
             data,
             store,
             keys,
+            hub,
         }))
     }
 
@@ -92,127 +81,24 @@ impl Engine {
         self.store.close().await;
     }
 
-    /// Makes a component the newest version of a workflow, whose name is its manifest's or
-    /// else `default_name`. Runs in progress stay on theirs. `compiling` is called before any long work.
-    pub async fn deploy(
-        &self,
-        tenant: TenantId,
-        default_name: Name,
-        component: Arc<[u8]>,
-        compiling: impl FnOnce(),
-    ) -> Result<Deployed> {
-        let manifest = Manifest::parse(manifest_of(&component))?;
-        let name = manifest.name.clone().unwrap_or(default_name);
-        let program = self.plugins.add(tenant, component, compiling).await?;
-        self.store
-            .write(PointWorkflow {
-                tenant,
-                name: name.clone(),
-                program,
-            })
-            .await?;
-        Ok(Deployed {
-            name,
-            version: hex::encode(program),
-            manifest,
-        })
+    pub fn data(&self) -> &DataDir {
+        &self.data
     }
 
-    pub async fn start(&self, tenant: TenantId, start: Start) -> Result<Started> {
-        let Start {
-            workflow,
-            id,
-            input,
-            deadline,
-        } = start;
-        let (program, manifest) = (self.store.workflow(tenant, &workflow).await?)
-            .ok_or_else(|| Code::NotFound.error(format!("there is no workflow {workflow}")))?;
-        let now = self.clock.now();
-        let deadline = deadline.or(Manifest::parse(&manifest)?.deadline);
-        let run = RunKey {
-            tenant,
-            id: id.unwrap_or_else(Name::random),
-        };
-        let insert = InsertRun {
-            run: run.clone(),
-            workflow: workflow.clone(),
-            program,
-            input: input.clone(),
-            deadline: deadline
-                .map(|length| now.limit_after(length, "a deadline"))
-                .transpose()?,
-            now,
-        };
-        if self.store.write(insert).await? {
-            self.wake(&run);
-            return Ok(Started {
-                run,
-                existing: None,
-            });
-        }
-        let found = self.run(&run).await?;
-        let conflict = |what: String| {
-            Err(Code::Conflict.error(format!("run {} exists already, {what}", run.id)))
-        };
-        if found.run.workflow != workflow {
-            return conflict(format!("as a run of {}", found.run.workflow));
-        }
-        // A handover replaces the input.
-        if input.is_some() && found.input != input && found.run.handovers == 0 {
-            return conflict("with another input".into());
-        }
-        Ok(Started {
-            run,
-            existing: Some(found.run),
-        })
+    /// What links and webhook URLs start with. It has no last slash.
+    pub fn public_url(&self) -> Arc<str> {
+        self.public_url
+            .read()
+            .expect("no panic holds this lock")
+            .clone()
     }
 
-    /// Returns once the signal is stored. The run takes it when it waits for one of that name.
-    pub async fn signal(&self, run: &RunKey, name: &Name, payload: &Json) -> Result<()> {
-        let topic = guest::signal_topic(name);
-        let signal = SendSignal {
-            run: run.clone(),
-            payload: self.keys.seal(
-                run,
-                Sealed::Message { topic: &topic },
-                payload.as_str().as_bytes(),
-            ),
-            topic,
-            now: self.clock.now(),
-        };
-        self.store.write(signal).await??;
-        self.wake(run);
+    /// It is stored, so that commands which run without the server give the same URLs.
+    pub async fn set_public_url(&self, url: &str) -> Result<()> {
+        let url = url.trim_end_matches('/');
+        self.store.set_public_url(url).await?;
+        *self.public_url.write().expect("no panic holds this lock") = url.into();
         Ok(())
-    }
-
-    pub async fn run(&self, run: &RunKey) -> Result<RunDetail> {
-        self.store.run(run).await?.ok_or_else(|| run.not_found())
-    }
-
-    pub async fn runs(&self, tenant: TenantId, filter: &RunFilter) -> Result<Vec<Run>> {
-        self.store.runs(tenant, filter).await
-    }
-
-    /// The next few things that a run printed or logged, with their numbers, which are in `(after, up_to]`.
-    pub async fn journal(&self, run: &RunKey, after: i64, up_to: i64) -> Result<Vec<(i64, Entry)>> {
-        self.store.journal(run, after, up_to).await
-    }
-
-    pub async fn zone(&self, tenant: TenantId) -> Result<Tz> {
-        self.store.zone(tenant).await
-    }
-
-    /// Waits that have begun keep their targets.
-    pub async fn set_zone(&self, tenant: TenantId, zone: Tz) -> Result<()> {
-        self.store.write(SetZone(tenant, zone)).await
-    }
-
-    /// Has whichever node advances this run look at it.
-    pub(crate) fn wake(&self, run: &RunKey) {
-        let waker = self.waker.lock().expect("no panic holds this lock").clone();
-        if !waker.is_some_and(|waker| waker.wake(run)) {
-            self.data.ring(run);
-        }
     }
 }
 

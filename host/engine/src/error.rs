@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
@@ -10,8 +10,18 @@ pub struct Error {
 }
 
 /// Stable: programs match on these, and `docs/errors.md` explains each.
+// Snapshots hold them by position, so add to the end only.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumIter,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    utoipa::ToSchema,
+    strum::Display,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -26,7 +36,6 @@ pub enum Code {
     TimedOut,
     WrongKey,
     NewerData,
-    /// The database, the disk or the machine failed. Nothing was lost, and trying again may work.
     Unavailable,
     StepFailed,
     Exit,
@@ -36,9 +45,31 @@ pub enum Code {
     StackLimit,
     DeadlineExceeded,
     DamagedData,
+    Unauthorized,
+    MethodNotAllowed,
+    KeyReused,
+    LinkSpent,
+    WorkflowInactive,
+    Cancelled,
+    Refused,
+    ChildFailed,
+    MailFailed,
 }
 
 impl Code {
+    /// Whether the fault is in what the engine stands on, and not in what it was asked.
+    pub(crate) fn is_fault(self) -> bool {
+        matches!(
+            self,
+            Self::Unavailable | Self::DamagedData | Self::NewerData
+        )
+    }
+
+    /// Whether a run that failed so had returned, which committed all that its last slice did.
+    pub(crate) fn ends_the_call(self) -> bool {
+        matches!(self, Self::StepFailed | Self::Exit)
+    }
+
     pub fn error(self, message: impl ToString) -> Error {
         Error {
             code: self,

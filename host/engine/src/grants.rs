@@ -12,6 +12,24 @@ pub struct Grants {
     pub http: Vec<HostPattern>,
 }
 
+/// Its hosts, with spaces between.
+impl std::fmt::Display for Grants {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.http.iter().try_for_each(|host| write!(out, "{host} "))
+    }
+}
+
+impl FromStr for Grants {
+    type Err = Error;
+
+    fn from_str(hosts: &str) -> Result<Self, Error> {
+        let hosts = hosts.split([' ', ',']).filter(|host| !host.is_empty());
+        Ok(Self {
+            http: hosts.map(str::parse).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
 impl Grants {
     pub(crate) fn allows(&self, url: &Url) -> bool {
         let (Some(host), port) = (url.host_str(), url.port_or_known_default()) else {

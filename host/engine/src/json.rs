@@ -1,12 +1,19 @@
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{Code, Result, limits};
 
-/// Valid JSON, kept as its text so that no number or escape is changed on the way.
-#[derive(Debug, Clone, Serialize)]
+/// Any JSON. It is kept as its text, so that no number or escape is changed on the way.
+#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 #[serde(transparent)]
+#[schema(value_type = Value)]
 pub struct Json(Box<RawValue>);
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Box::deserialize(from).map(Self)
+    }
+}
 
 impl Json {
     /// `what` names the value in an error, as in "the input".
@@ -15,6 +22,18 @@ impl Json {
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map(Self)
             .map_err(|cause| Code::InvalidInput.error(format!("{what} is not JSON: {cause}")))
+    }
+
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(serde_json::value::to_raw_value(value).expect("plain data"))
+    }
+
+    pub(crate) fn stored(text: String) -> serde_json::Result<Self> {
+        RawValue::from_string(text).map(Self)
+    }
+
+    pub(crate) fn check_size(&self, what: &str) -> Result<()> {
+        limits::check_bytes(self.as_str().len(), limits::JSON_BYTES, what)
     }
 
     pub fn null() -> Self {
@@ -30,4 +49,21 @@ impl PartialEq for Json {
     fn eq(&self, other: &Self) -> bool {
         self.as_str() == other.as_str()
     }
+}
+
+/// Reads a request's body, or the like. `what` names it in an error.
+pub fn read<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // serde would take a list for a struct, field by field.
+    if bytes.trim_ascii_start().starts_with(b"[") {
+        return Err(Code::InvalidInput.error(format!("{what} is a list, not an object")));
+    }
+    serde_json::from_slice(bytes).map_err(|cause| {
+        let problem = if cause.is_data() {
+            "is not valid"
+        } else {
+            "is not JSON"
+        };
+        Code::InvalidInput.error(format!("{what} {problem}: {cause}"))
+    })
 }

@@ -1,4 +1,4 @@
-//! Encrypts and authenticates what runs store: snapshots, their pieces, messages and requests.
+//! Encrypts and authenticates what runs store: snapshots, their pieces, messages, requests, links and secrets.
 //!
 //! A sealed value is the key's id (4 bytes), a random nonce (24), then XChaCha20-Poly1305's
 //! output. What it is and whose it is are authenticated with it, so it opens nowhere else.
@@ -8,7 +8,7 @@ use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use secrecy::{ExposeSecret, SecretBox};
 use serde::Serialize;
 
-use crate::{Code, Result, RunKey};
+use crate::{Code, Result, RunKey, TenantId};
 
 pub type Key = SecretBox<[u8; 32]>;
 
@@ -17,14 +17,24 @@ pub type Key = SecretBox<[u8; 32]>;
 pub enum Sealed<'a> {
     Snapshot,
     Piece(u64),
-    Message { topic: &'a str },
-    Request { topic: &'a str },
+    Message {
+        topic: &'a str,
+    },
+    Request {
+        topic: &'a str,
+    },
+    Link {
+        topic: &'a str,
+    },
+    /// Its owner is its tenant and its name.
+    Secret,
 }
 
 pub struct Keys {
     id: [u8; 4],
     cipher: XChaCha20Poly1305,
     fingerprint: String,
+    for_tokens: Key,
 }
 
 impl Keys {
@@ -35,12 +45,22 @@ impl Keys {
             id: *fingerprint.first_chunk().expect("it is longer"),
             cipher: XChaCha20Poly1305::new(&derive("hibernal 2027-01 sealing").into()),
             fingerprint: hex::encode(fingerprint),
+            for_tokens: Key::new(Box::new(derive("hibernal 2027-01 webhook tokens"))),
         }
     }
 
     /// Stored in the database, to tell a wrong key at once.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
+    }
+
+    /// An unguessable token that is the same whenever it is asked for.
+    pub fn token(&self, tenant: TenantId, purpose: &str) -> String {
+        let hash = blake3::keyed_hash(
+            self.for_tokens.expose_secret(),
+            format!("{} {purpose}", tenant.0).as_bytes(),
+        );
+        crate::link::token(tenant, hash.as_bytes().first_chunk().expect("it is longer"))
     }
 
     pub fn seal(&self, run: &RunKey, what: Sealed<'_>, plain: &[u8]) -> Vec<u8> {
@@ -70,6 +90,8 @@ impl Keys {
                 Sealed::Snapshot | Sealed::Piece(_) => "snapshot",
                 Sealed::Message { .. } => "message",
                 Sealed::Request { .. } => "request",
+                Sealed::Link { .. } => "link",
+                Sealed::Secret => "secret",
             };
             Code::DamagedData.error(format!("a stored {what} was altered, or is another run's"))
         })

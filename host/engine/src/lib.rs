@@ -10,30 +10,50 @@
 //! One transaction stores all three results, fenced by the run's version. A slice
 //! touches nothing outside, so one that does not commit has had no effect.
 
+mod call;
 mod data_dir;
 mod engine;
 mod error;
+mod event;
+mod expression;
+mod form;
 mod grants;
 mod guest;
+mod hub;
 mod json;
 mod keys;
 pub mod limits;
+mod link;
 mod manifest;
+mod name;
 mod node;
+mod ops;
 mod plugin;
+mod retry;
 mod run;
 mod store;
 mod time;
+mod versioned;
+mod workflow;
 
-pub use engine::{Config, Deployed, Engine, Start, Started};
+pub use call::Call;
+pub use data_dir::{DataDir, Server};
+pub use engine::{Config, Engine};
 pub use error::{Code, Error, Result};
+pub use event::{Event, FieldKind, Published, Receipt, Runs, Unmatched, Variable};
+pub use form::{Field, FieldType, Page};
 pub use grants::{Grants, HostPattern};
 pub use hibernal_snapshot::Limits;
-pub use json::Json;
-pub use manifest::Manifest;
-pub use node::{Node, NodeConfig, Park, Scope, Update};
+pub use hub::Change;
+pub use json::{Json, read as read_json};
+pub use link::{Callback, Link, LinkKind};
+pub use manifest::{Manifest, Overlap};
+pub use name::{Label, Name};
+pub use node::{Claimed, Cost, Mailer, Node, NodeConfig, Park, Scope, Update, choose_tls_provider};
+pub use ops::{Acted, Action, Deploy, Sent, Signal, Start, StartOutcome, Started};
 pub use plugin::{Checked, Kind, check};
 pub use run::{
-    Awaited, Entry, Failure, Name, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId,
+    Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId,
 };
 pub use time::{Clock, SkippingClock, SystemClock, Time};
+pub use workflow::{Version, Workflow, WorkflowDetail, WorkflowState};

@@ -6,6 +6,19 @@ use crate::{Code, Result};
 pub const JSON_BYTES: usize = 16 << 20;
 pub const COMPONENT_BYTES: usize = hibernal_snapshot::MAX_COMPONENT_BYTES;
 pub const NAME_BYTES: usize = 128;
+pub const LABEL_BYTES: usize = 512;
+pub const LABELS_PER_RUN: usize = 64;
+/// An event's data, or a variable's value.
+pub const EVENT_BYTES: usize = 1 << 20;
+pub const SECRET_BYTES: usize = 64 << 10;
+/// The body of a call to a link or a webhook.
+pub const CALL_BYTES: usize = 2 << 20;
+/// A link's page, or its fixed response.
+pub const LINK_BYTES: usize = 256 << 10;
+pub const MAIL_BYTES: usize = 32 << 20;
+pub const MAIL_RECIPIENTS: usize = 100;
+/// Children started, events published, links minted and the like.
+pub const COMMANDS_PER_SLICE: usize = 20_000;
 pub const MANIFEST_BYTES: usize = 64 << 10;
 /// Signals that a run has been sent and has not yet taken.
 pub const PENDING_SIGNALS: i64 = 100_000;

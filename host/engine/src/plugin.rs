@@ -58,6 +58,7 @@ impl Export {
 pub(crate) struct Plugin {
     pub program: Program<Host>,
     pub export: Export,
+    pub manifest: Manifest,
 }
 
 /// A component that can be deployed.
@@ -74,14 +75,10 @@ pub fn check(component: &[u8]) -> Result<Checked> {
     let rewritten = hibernal_snapshot::rewrite(component, &LINKER)?;
     Ok(Checked {
         kind: Export::find(rewritten.world())?.kind(),
-        manifest: Manifest::parse(manifest_of(component))?,
+        manifest: Manifest::of(component)?,
         imports: rewritten.world().imports().map(str::to_owned).collect(),
         rewritten,
     })
-}
-
-pub(crate) fn manifest_of(component: &[u8]) -> &[u8] {
-    hibernal_snapshot::custom_section(component, manifest::SECTION).unwrap_or_default()
 }
 
 type Loading = Arc<OnceCell<Arc<Plugin>>>;
@@ -127,7 +124,7 @@ impl Plugins {
         let (plugin, add) = blocking(move || {
             let (mut code, manifest) = (
                 check(&component)?.rewritten.bytes,
-                manifest_of(&component).to_vec(),
+                Manifest::bytes_in(&component).to_vec(),
             );
             // So that a change to the manifest alone is a new version too.
             let section = wasm_encoder::CustomSection {
@@ -135,7 +132,7 @@ impl Plugins {
                 data: manifest.as_slice().into(),
             };
             wasm_encoder::Section::append_to(&section, &mut code);
-            let plugin = load(&runtime, &code)?;
+            let plugin = load(&runtime, &code, &manifest)?;
             let add = AddProgram {
                 tenant,
                 digest: plugin.program.digest(),
@@ -154,22 +151,21 @@ impl Plugins {
     }
 
     pub async fn get(&self, tenant: TenantId, digest: Digest) -> Result<Arc<Plugin>> {
-        let from_store =
-            || async {
-                let (stored, runtime) = (
-                    self.store.program_code(tenant, digest).await?,
-                    self.runtime()?,
-                );
-                blocking(move || {
-                    let code = stored.and_then(|stored| zstd::decode_all(&stored[..]).ok());
-                    match code.filter(|code| blake3::hash(code) == digest) {
-                        Some(code) => load(&runtime, &code),
-                        None => Err(Code::DamagedData
-                            .error("the run's stored code is missing or was altered")),
+        let from_store = || async {
+            let (stored, runtime) = (self.store.program(tenant, digest).await?, self.runtime()?);
+            blocking(move || {
+                let (code, manifest) = stored.unwrap_or_default();
+                let code = zstd::decode_all(&code[..]).ok();
+                match code.filter(|code| blake3::hash(code) == digest) {
+                    Some(code) => load(&runtime, &code, &manifest),
+                    None => {
+                        Err(Code::DamagedData
+                            .error("the run's stored code is missing or was altered"))
                     }
-                })
-                .await
-            };
+                }
+            })
+            .await
+        };
         self.slot(tenant, digest)
             .get_or_try_init(from_store)
             .await
@@ -193,7 +189,7 @@ impl Plugins {
     }
 }
 
-fn load(runtime: &Runtime, code: &[u8]) -> Result<Arc<Plugin>> {
+fn load(runtime: &Runtime, code: &[u8], manifest: &[u8]) -> Result<Arc<Plugin>> {
     let program =
         runtime
             .load(code, &LINKER)
@@ -203,7 +199,11 @@ fn load(runtime: &Runtime, code: &[u8]) -> Result<Arc<Plugin>> {
                     .error(format!("the component cannot be compiled: {cause:#}")),
             })?;
     let export = Export::find(program.world())?;
-    Ok(Arc::new(Plugin { program, export }))
+    Ok(Arc::new(Plugin {
+        program,
+        export,
+        manifest: Manifest::parse(manifest)?,
+    }))
 }
 
 async fn blocking<T: Send + 'static>(

@@ -1,11 +1,12 @@
 //! A run, as those outside it see it.
 
-use std::str::FromStr;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
+use utoipa::ToSchema;
 
-use crate::{Code, Error, Json, Time, limits};
+use crate::{Code, Error, Json, Label, Name, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantId(pub(crate) i64);
@@ -13,57 +14,9 @@ pub struct TenantId(pub(crate) i64);
 impl TenantId {
     /// Every database has this one.
     pub const DEFAULT: Self = Self(1);
-}
 
-/// A run's id, or the name of a workflow or a signal. It is safe to print.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Name(Arc<str>);
-
-impl Name {
-    /// Eighty random bits, in letters that are hard to mistake for each other.
-    pub(crate) fn random() -> Self {
-        let letter =
-            |byte: u8| char::from(b"0123456789abcdefghjkmnpqrstvwxyz"[usize::from(byte % 32)]);
-        Self(String::from_iter(rand::random::<[u8; 16]>().map(letter)).into())
-    }
-
-    /// For one that was checked before it was stored.
-    pub(crate) fn stored(name: String) -> Self {
-        Self(name.into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Name {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        limits::check_bytes(name.len(), limits::NAME_BYTES, "a name")?;
-        let fits = |letter: char| letter.is_alphanumeric() || " -_.:@+#/=".contains(letter);
-        if name.is_empty() || name.trim() != name || !name.chars().all(fits) {
-            return Err(Code::InvalidInput.error(format!(
-                "{name:?} is not a name: use letters, digits, inner spaces and any of - _ . : @ + # / ="
-            )));
-        }
-        Ok(Self(name.into()))
-    }
-}
-
-impl TryFrom<String> for Name {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self, Error> {
-        name.parse()
-    }
-}
-
-impl std::fmt::Display for Name {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.pad(&self.0)
+    pub fn run(self, id: Name) -> RunKey {
+        RunKey { tenant: self, id }
     }
 }
 
@@ -73,6 +26,21 @@ pub struct RunKey {
     pub id: Name,
 }
 
+impl RunKey {
+    pub(crate) fn not_found(&self) -> Error {
+        Code::NotFound.error(format!("there is no run {}", self.id))
+    }
+
+    pub(crate) fn has_ended(&self, status: Status) -> Error {
+        Code::RunEnded.error(format!(
+            "run {} has already ended: it {}",
+            self.id,
+            status.as_ending()
+        ))
+    }
+}
+
+/// `snoozed` is parked until a time, and `waiting` until something arrives.
 #[derive(
     Debug,
     Clone,
@@ -80,63 +48,82 @@ pub struct RunKey {
     PartialEq,
     Eq,
     Serialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantNames,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Status {
     Running,
-    /// Parked until a time.
     Snoozed,
-    /// Parked until something arrives.
     Waiting,
     Succeeded,
     Failed,
+    Cancelled,
+    Halted,
 }
 
 impl Status {
     pub fn has_ended(self) -> bool {
-        matches!(self, Self::Succeeded | Self::Failed)
+        !matches!(self, Self::Running | Self::Snoozed | Self::Waiting)
+    }
+
+    /// As in "the run was halted".
+    pub fn as_ending(self) -> String {
+        match self {
+            Self::Cancelled | Self::Halted => format!("was {self}"),
+            _ => self.to_string(),
+        }
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     pub id: Name,
     pub workflow: Name,
     /// The digest of the code that the run is on.
     pub version: String,
     pub status: Status,
+    pub key: Option<Label>,
+    pub parent: Option<Name>,
+    /// The status that the run has published about itself.
+    pub note: Option<Label>,
     pub waiting_for: Vec<Awaited>,
     /// When it is next due, if nothing arrives sooner.
     pub wake_at: Option<Time>,
     pub deadline: Option<Time>,
+    /// Set once it is cancelled: when it is halted if it has not ended.
+    pub halt_at: Option<Time>,
+    pub attempt: i64,
     pub parks: i64,
     pub handovers: i64,
     pub started_at: Time,
     pub updated_at: Time,
+    /// Why it failed, or why its last attempt did.
     pub failure: Option<Failure>,
 }
 
 /// A run with the parts that can be large.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct RunDetail {
     #[serde(flatten)]
     pub run: Run,
+    pub labels: BTreeMap<String, String>,
     pub input: Option<Json>,
-    /// A command has none: what it printed is in its journal.
+    /// A command has none: what it printed is in its timeline.
     pub result: Option<Json>,
     /// All that is stored of its saved state.
     pub snapshot_bytes: i64,
 }
 
 /// One thing that a parked run waits for.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Awaited {
-    /// `pause`, `snooze`, `sleep`, `signal`, `response` or `checkpoint`.
+    /// Such as `pause`, `snooze`, `sleep`, `signal`, `event`, `link`, `child`, `retry` or `turn`.
     pub kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -145,7 +132,29 @@ pub struct Awaited {
     pub until: Option<Time>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+impl Awaited {
+    pub(crate) fn new(kind: &str, name: Option<&str>, until: Option<Time>) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            name: name.map(str::to_owned),
+            until,
+        }
+    }
+}
+
+impl std::fmt::Display for Awaited {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.kind)?;
+        self.name
+            .iter()
+            .try_for_each(|name| write!(out, " {name}"))?;
+        self.until
+            .iter()
+            .try_for_each(|until| write!(out, " until {until}"))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub code: Code,
     pub message: String,
@@ -164,14 +173,28 @@ impl From<Error> for Failure {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+/// Runs that meet all that is given.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 pub struct RunFilter {
     pub status: Option<Status>,
     pub workflow: Option<Name>,
-    pub limit: u32,
+    /// The business key.
+    pub key: Option<Label>,
+    /// `NAME=VALUE`, or `NAME` for any value.
+    pub label: Option<Label>,
+    /// Text within the status that the run has published.
+    pub note: Option<Label>,
+    /// Children of this run.
+    pub parent: Option<Name>,
+    /// Children of this run, their children, and so on.
+    pub ancestor: Option<Name>,
+    /// The start of the id.
+    pub prefix: Option<Name>,
 }
 
-/// Something that a run printed or logged.
+/// One line of a run's timeline: something that it printed or logged, or that happened to it.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub at: Time,
@@ -179,23 +202,43 @@ pub struct Entry {
     pub bytes: Vec<u8>,
 }
 
+/// `output` is a command's stdout, and `printed` any other stdout or stderr.
+/// Four log levels follow, and then what the host notes.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
 )]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Stream {
-    /// A command's stdout, which is its result.
     Output,
-    /// Stderr, and the stdout of a step that has a result of its own.
     Printed,
     Debug,
     Info,
     Warn,
     Error,
+    Started,
+    Parked,
+    Woke,
+    Request,
+    Unmatched,
+    Attempt,
+    Control,
+    Ended,
 }
 
-impl RunKey {
-    pub(crate) fn not_found(&self) -> Error {
-        Code::NotFound.error(format!("there is no run {}", self.id))
+impl Stream {
+    pub fn is_from_guest(self) -> bool {
+        self <= Self::Error
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::Code;
 
 /// Microseconds since 1970. People and JSON see RFC 3339.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, utoipa::ToSchema)]
+#[schema(value_type = String, format = DateTime, description = "RFC 3339, in UTC.")]
 pub struct Time(pub i64);
 
 impl Time {
@@ -28,6 +29,10 @@ impl Time {
     pub fn plus(self, length: Duration) -> Self {
         let micros = i64::try_from(length.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);
         Self(self.0.saturating_add(micros)).min(Self::MAX)
+    }
+
+    pub fn minus(self, length: Duration) -> Self {
+        Self(self.0 - Self(0).plus(length).0)
     }
 
     /// When a timeout or deadline of this length ends. `what` names it, should it be zero.

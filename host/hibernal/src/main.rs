@@ -1,5 +1,7 @@
 //! The `hibernal` command.
 
+mod api;
+mod client;
 mod commands;
 mod options;
 mod progress;
@@ -7,9 +9,9 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{check, plugin, run, runs, signal, tenant, when};
+use self::commands::{check, plugin, run, runs, send, serve, start, tenant, when, workflows};
 
 /// A workflow host. Steps are WebAssembly components that can wait for as long as they like.
 #[derive(Parser)]
@@ -29,16 +31,32 @@ enum Command {
     Build(plugin::BuildArgs),
     /// Say whether a component can be deployed, and what it asks for
     Check(check::Args),
-    /// Look at runs
-    #[command(subcommand)]
-    Runs(runs::Command),
+    /// Serve the API, and advance every run
+    Serve(serve::Args),
+    /// Make a component the version of a workflow that new runs start on
+    Deploy(workflows::DeployArgs),
+    /// Start a run of a deployed workflow
+    Start(start::Args),
+    /// Look at runs, and wake, cancel, halt or retry them
+    Runs(runs::Args),
+    /// Look at workflows, and pause, disable, roll back or delete them
+    Workflows(workflows::Args),
     /// Send a signal to one run
-    Signal(signal::Args),
+    Signal(send::SignalArgs),
+    /// Publish an event, and print what it did
+    Event(send::EventArgs),
+    /// Report what became of a message that a run sent
+    Receipt(send::ReceiptArgs),
+    /// State that runs share
+    Variable(tenant::Args<tenant::VariableCommand>),
+    /// Credentials for runs, links and webhooks
+    Secret(tenant::Args<tenant::SecretCommand>),
+    /// Settings of the tenant
+    Tenant(tenant::Args<tenant::TenantCommand>),
     /// Print when a wait would end
     When(when::Args),
-    /// Settings of the tenant
-    #[command(subcommand)]
-    Tenant(tenant::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -48,10 +66,23 @@ async fn main() -> ExitCode {
         Command::New(args) => plugin::new(&args),
         Command::Build(args) => plugin::build(&args),
         Command::Check(args) => check::check(&args),
-        Command::Runs(command) => runs::runs(command).await,
-        Command::Signal(args) => signal::signal(args).await,
+        Command::Serve(args) => serve::serve(args).await,
+        Command::Deploy(args) => workflows::deploy(args).await,
+        Command::Start(args) => start::start(args).await,
+        Command::Runs(args) => runs::runs(args).await,
+        Command::Workflows(args) => workflows::workflows(args).await,
+        Command::Signal(args) => send::signal(args).await,
+        Command::Event(args) => send::event(args).await,
+        Command::Receipt(args) => send::receipt(args).await,
+        Command::Variable(args) => tenant::variable(args).await,
+        Command::Secret(args) => tenant::secret(args).await,
+        Command::Tenant(args) => tenant::tenant(args).await,
         Command::When(args) => when::when(&args),
-        Command::Tenant(command) => tenant::tenant(command).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "hibernal", &mut script);
+            terminal::output(&script).map_err(Into::into)
+        }
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

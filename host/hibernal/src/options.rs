@@ -2,18 +2,25 @@
 
 use std::io::Read;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use hibernal_engine::{Config, Engine, Json, Name, RunKey, TenantId, limits};
+use anyhow::{Context, Result};
+use chrono::TimeDelta;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hibernal_engine::{Config, Json, Limits, Mailer, NodeConfig, Scope, limits};
 
 #[derive(clap::Args)]
 pub struct Storage {
     /// Where runs, the key and compiled code are kept [default: hibernal in the user's data folder]
-    #[arg(long, env = "HIBERNAL_DATA", value_name = "DIR")]
+    #[arg(long, env = "HIBERNAL_DATA", value_name = "DIR", global = true)]
     data: Option<PathBuf>,
     /// Keep runs in this PostgreSQL database, in place of SQLite in the data folder
-    #[arg(long, env = "HIBERNAL_DB", value_name = "URL", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "HIBERNAL_DB",
+        value_name = "URL",
+        hide_env_values = true,
+        global = true
+    )]
     db: Option<String>,
 }
 
@@ -30,24 +37,64 @@ impl Storage {
             ..Config::new(data)
         })
     }
+}
 
-    /// For commands that look for runs: a mistyped folder is an error, not a new empty one.
-    pub async fn open_existing(&self) -> Result<Arc<Engine>> {
-        let config = self.config()?;
-        ensure!(
-            config.data.is_dir(),
-            "there is no data folder at {}",
-            config.data.display()
-        );
-        Ok(Engine::open(config).await?)
+/// For the commands that run steps.
+#[derive(clap::Args)]
+pub struct Hosting {
+    /// How long a step may compute between two waits
+    #[arg(long, value_name = "DURATION", value_parser = hibernal_when::duration)]
+    #[arg(default_value = format!("{}s", Limits::default().cpu.as_secs()))]
+    max_cpu: TimeDelta,
+    /// How much memory a step may have
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory_bytes >> 20)]
+    max_memory: usize,
+    /// The mail server, such as smtp://user:password@mail.example.com:587
+    #[arg(
+        long,
+        env = "HIBERNAL_SMTP",
+        value_name = "URL",
+        hide_env_values = true,
+        requires = "mail_from"
+    )]
+    smtp: Option<String>,
+    /// The sender of mail that names none
+    #[arg(
+        long,
+        env = "HIBERNAL_MAIL_FROM",
+        value_name = "ADDRESS",
+        requires = "smtp"
+    )]
+    mail_from: Option<String>,
+}
+
+impl Hosting {
+    pub fn node_config(&self, scope: Scope) -> Result<NodeConfig> {
+        let mail = self.smtp.as_ref().zip(self.mail_from.as_ref());
+        Ok(NodeConfig {
+            limits: Limits {
+                memory_bytes: self.max_memory.saturating_mul(1 << 20),
+                cpu: self.max_cpu.to_std()?,
+            },
+            mailer: mail
+                .map(|(url, sender)| Mailer::new(url, sender))
+                .transpose()?,
+            ..NodeConfig::new(scope)
+        })
     }
 }
 
-pub fn run_key(id: Name) -> RunKey {
-    RunKey {
-        tenant: TenantId::DEFAULT,
-        id,
-    }
+/// An enum's names, which help and completions then show.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: strum::VariantNames
+        + std::str::FromStr<Err = strum::ParseError>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
 /// JSON text, `@FILE`, or `@-` for stdin. `what` names the value in errors.
@@ -55,24 +102,23 @@ pub fn json(argument: &str, what: &str) -> Result<Json> {
     let Some(path) = argument.strip_prefix('@') else {
         return Ok(Json::parse(argument, what)?);
     };
-    let read = || -> std::io::Result<String> {
-        let file: Box<dyn Read> = match path {
-            "-" => Box::new(std::io::stdin()),
-            _ => Box::new(std::fs::File::open(path)?),
-        };
-        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .build(file);
-        let mut bytes = Vec::new();
-        decoded
-            .take(limits::JSON_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)?;
-        limits::check_bytes(bytes.len(), limits::JSON_BYTES, "it")
-            .map_err(std::io::Error::other)?;
-        String::from_utf8(bytes).map_err(std::io::Error::other)
+    let text = read_text(path, limits::JSON_BYTES)
+        .with_context(|| format!("cannot read {what} from {path}"))?;
+    Ok(Json::parse(&text, what)?)
+}
+
+/// A file, or stdin for `-`: UTF-8, or UTF-16 with a byte order mark.
+pub fn read_text(path: &str, limit: usize) -> Result<String> {
+    let file: Box<dyn Read> = match path {
+        "-" => Box::new(std::io::stdin()),
+        _ => Box::new(std::fs::File::open(path)?),
     };
-    Ok(Json::parse(
-        &read().with_context(|| format!("cannot read {what} from {path}"))?,
-        what,
-    )?)
+    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file);
+    let mut bytes = Vec::new();
+    decoded.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    limits::check_bytes(bytes.len(), limit, "it")?;
+    Ok(String::from_utf8(bytes)?)
 }

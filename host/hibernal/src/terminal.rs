@@ -61,15 +61,25 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> io::Result<()> {
     output(inert(&rows.iter().map(format).collect::<String>()).as_bytes())
 }
 
+/// Names beside their values, of which the missing and the empty are left out.
+pub fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for (name, value) in fields {
+        let names = [name].into_iter().chain(std::iter::repeat(""));
+        rows.extend(
+            names
+                .zip(value.iter().flat_map(|value| value.lines()))
+                .map(|(name, line)| [name.into(), line.into()]),
+        );
+    }
+    table(&rows)
+}
+
 /// As in "signal paid until 2027-03-05T09:00:00Z (in 2h)".
 pub fn waiting_for(awaited: &[Awaited], now: Time) -> String {
-    let describe = |Awaited { kind, name, until }: &Awaited| {
-        let name = name
-            .as_ref()
-            .map(|name| format!(" {name}"))
-            .unwrap_or_default();
-        let until = until.map(|until| format!(" until {until} ({})", from_now(until, now)));
-        format!("{kind}{name}{}", until.unwrap_or_default())
+    let describe = |awaited: &Awaited| match awaited.until {
+        Some(until) => format!("{awaited} ({})", from_now(until, now)),
+        None => awaited.to_string(),
     };
     awaited.iter().map(describe).collect::<Vec<_>>().join(", ")
 }

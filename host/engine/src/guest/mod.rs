@@ -1,35 +1,38 @@
 //! The host that guests see: `hibernal:workflow` and WASI 0.2.
 //!
-//! All that it remembers is plain data, saved with the guest. It reads the run's own
-//! stored input, messages and files, and changes nothing: what a slice does is
-//! collected as [`Effects`], to be committed with the snapshot.
+//! All that it remembers is plain data, saved with the guest. It reads from the database,
+//! and changes nothing there: what a slice does is collected as [`Effects`], to be
+//! committed with the snapshot.
 
 mod condition;
 mod journal;
+mod outbound;
 mod resources;
 mod scratch;
 mod stored;
 mod wasi;
 mod workflow;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use chrono_tz::Tz;
 use hibernal_snapshot::Linker;
 use serde::{Deserialize, Serialize};
 
+use self::condition::Cursors;
 pub use self::condition::{Wait, signal_topic};
 use self::journal::Journal;
+pub use self::outbound::{Mail, Outbound};
 use self::resources::{Resource, Resources};
 use self::scratch::{Changes, Scratch};
 pub use self::stored::Stored;
 use self::wasi::clocks::Monotonic;
 pub use self::wasi::http;
+use self::workflow::Rounds;
 pub use self::workflow::StepFailure;
-use crate::{Clock, Code, Json, Kind, Name, NodeConfig, Result, Stream, Time, limits};
-
-/// Of [`State`] and all in it. Enums there may gain cases at their end without a new number.
-const STATE_FORMAT: u8 = 1;
+use crate::store::{Command, Due};
+use crate::{Clock, Json, Kind, Label, Name, NodeConfig, Result, Stream, Time, limits, versioned};
 
 pub fn linker() -> Linker<Host> {
     let mut linker = Linker::default();
@@ -46,42 +49,73 @@ pub struct Host {
     input: Option<Option<String>>,
 }
 
+/// A stored format, with all that is in it.
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     resources: Resources,
     monotonic: Monotonic,
     stdin_position: usize,
-    /// Set while parked in a checkpoint.
+    /// Set while parked in a checkpoint, or on the answer to a call that commits.
     in_checkpoint: bool,
+    asking: Option<u32>,
+    /// The last `hibernal runs wake` that has been carried out.
+    woken_at: Option<Time>,
     scratch: Scratch,
+    carried: Carried,
+}
+
+/// What belongs to the run and not to its instance, and so outlives a handover.
+#[derive(Default, Serialize, Deserialize)]
+struct Carried {
+    cursors: Cursors,
+    links: Rounds,
+    /// The version from which a wait first returned `cancelled`.
+    cancel_seen_in: Option<i64>,
 }
 
 /// What a slice knows of its run.
 pub struct Context {
     pub stored: Stored,
-    pub workflow: Name,
+    /// Its `version` tells this slice from earlier ones.
+    pub run: Due,
     pub kind: Kind,
-    /// The run's committed version, which tells this slice from earlier ones.
-    pub version: i64,
-    pub handovers: i64,
-    pub started_at: Time,
-    pub zone: Tz,
     pub clock: Arc<dyn Clock>,
     pub config: Arc<NodeConfig>,
+    pub public_url: Arc<str>,
 }
 
 #[derive(Default)]
 pub struct Effects {
     pub journal: Journal,
-    /// Signals, by topic and number.
+    /// Messages, by topic and number.
     pub taken: Vec<(String, i64)>,
-    /// Encoded requests, by the topic of their outcome.
+    pub commands: Vec<Command>,
+    /// Each an encoded [`Outbound`], by its topic.
     pub requests: Vec<(String, Vec<u8>)>,
     pub abandoned: Vec<String>,
     pub deadline: Option<Time>,
-    pub wait: Wait,
-    pub held_bytes: usize,
-    pub exchanges: usize,
+    wait: Wait,
+    held_bytes: usize,
+    exchanges: usize,
+    wake_noted: bool,
+    /// What its commands will do, which the database does not show yet.
+    children: HashSet<Name>,
+    filled_latches: HashSet<Name>,
+    tracked: HashSet<Label>,
+    labels: Option<HashSet<Name>>,
+    /// Workflows that were found able to start.
+    startable: HashSet<Name>,
+}
+
+impl Effects {
+    /// For a slice that did not complete. The run is back at its last snapshot, and only
+    /// what it printed stays, to show why.
+    pub fn only_journal(self) -> Self {
+        Self {
+            journal: self.journal,
+            ..Self::default()
+        }
+    }
 }
 
 /// A host function's error that ends the call on purpose.
@@ -91,41 +125,55 @@ pub enum Stop {
     Exit(u8),
     #[error("the step handed over")]
     Handover(Json),
+    #[error("the run was cancelled in a wait that cannot say so")]
+    Halt,
 }
 
 impl Host {
-    pub fn new(context: Context) -> Self {
-        Self::with(context, State::default())
-    }
-
-    pub fn restore(context: Context, saved: &[u8]) -> Result<Self> {
-        let Some((&STATE_FORMAT, state)) = saved.split_first() else {
-            return Err(Code::NewerData.error("the run was saved by a newer release"));
+    pub fn new(context: Context) -> Result<Self> {
+        let carried = context
+            .run
+            .carried
+            .as_deref()
+            .map(versioned::decode)
+            .transpose()?;
+        let state = State {
+            woken_at: context.run.woken_at,
+            carried: carried.unwrap_or_default(),
+            ..State::default()
         };
-        let state = postcard::from_bytes(state).map_err(|cause| Code::DamagedData.error(cause))?;
         Ok(Self::with(context, state))
     }
 
+    pub fn restore(context: Context, saved: &[u8]) -> Result<Self> {
+        Ok(Self::with(context, versioned::decode(saved)?))
+    }
+
     fn with(context: Context, state: State) -> Self {
-        Self {
+        let mut host = Self {
             state,
             context,
             effects: Effects::default(),
             input: None,
-        }
+        };
+        host.apply_wake();
+        host
     }
 
     /// Gives the state, and the changes to the stored pieces of scratch files.
     pub fn save(&mut self) -> (Vec<u8>, Changes) {
         let files = self.state.scratch.save();
-        (
-            postcard::to_extend(&self.state, vec![STATE_FORMAT]).expect("plain data"),
-            files,
-        )
+        (versioned::encode(&self.state), files)
+    }
+
+    /// For the instance that follows a handover.
+    pub fn carried(&self) -> Vec<u8> {
+        versioned::encode(&self.state.carried)
     }
 
     pub fn begin_slice(&mut self, context: Context) {
         self.context = context;
+        self.apply_wake();
     }
 
     pub fn take_wait(&mut self) -> Wait {
@@ -138,6 +186,10 @@ impl Host {
         std::mem::take(&mut self.effects)
     }
 
+    pub fn has_seen_cancel(&self) -> bool {
+        self.state.carried.cancel_seen_in.is_some()
+    }
+
     pub fn resident_bytes(&self) -> usize {
         self.state.scratch.resident_bytes()
     }
@@ -148,13 +200,17 @@ impl Host {
 
     fn input(&mut self) -> Result<Option<&str>> {
         if self.input.is_none() {
-            self.input = Some(self.context.stored.input()?);
+            self.input = Some(self.context.stored.read(|store, run| store.input(run))?);
         }
         Ok(self.input.as_ref().and_then(Option::as_deref))
     }
 
     fn now(&self) -> Time {
         self.context.clock.now()
+    }
+
+    fn zone(&self) -> Result<Tz> {
+        Ok(hibernal_when::zone(&self.context.run.zone)?)
     }
 
     fn print(&mut self, stream: Stream, bytes: &[u8]) -> anyhow::Result<()> {
@@ -182,9 +238,7 @@ impl hibernal_snapshot::Host for Host {
                 self.state.scratch.close(node);
             }
             match resource {
-                Resource::Condition(condition) => {
-                    self.effects.abandoned.extend(condition.response_topic())
-                }
+                Resource::Condition(condition) => self.condition_dropped(condition),
                 Resource::OutgoingBody(body) => self.body_dropped(&body)?,
                 _ => {}
             }

@@ -17,7 +17,9 @@ use super::wasi::http::{
 use super::wasi::poll::Pollable;
 use super::wasi::sockets::Network;
 use super::wasi::streams::{InputStream, IoError, OutputStream};
-use super::workflow::SnoozeOptions;
+use super::workflow::{
+    CallbackOptions, ChildOptions, Draft, EventOptions, PageOptions, SnoozeOptions,
+};
 use crate::{Code, limits};
 
 pub trait Kept: abi::Resource + Into<Resource> {
@@ -72,6 +74,11 @@ resources! {
     IncomingResponse "incoming-response",
     IncomingBody "incoming-body",
     FutureTrailers "future-trailers",
+    EventOptions "event-options",
+    CallbackOptions "callback-options",
+    PageOptions "page",
+    ChildOptions "options",
+    Draft "message",
 }
 
 impl Resource {
@@ -132,7 +139,14 @@ impl Resources {
         Ok(id)
     }
 
-    pub fn retain(&mut self, id: u32) -> Result<()> {
+    pub fn conditions(&mut self) -> impl Iterator<Item = &mut Condition> {
+        self.entries
+            .iter_mut()
+            .flatten()
+            .filter_map(|(resource, _)| Condition::within_mut(resource))
+    }
+
+    fn retain(&mut self, id: u32) -> Result<()> {
         self.entry(id)?.1 += 1;
         Ok(())
     }

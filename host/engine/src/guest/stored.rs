@@ -6,14 +6,14 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use crate::keys::{Keys, Sealed};
-use crate::store::{Arrival, Digest, Store};
-use crate::{Code, Engine, Error, Name, Result, RunKey};
+use crate::store::{Arrival, Store};
+use crate::{Code, Engine, Error, Result, RunKey};
 
 #[derive(Clone)]
 pub struct Stored {
     pub run: RunKey,
     store: Store,
-    keys: Arc<Keys>,
+    pub keys: Arc<Keys>,
     runtime: Handle,
     /// Messages after this one are left for the next slice, which their arrival causes.
     last_message: i64,
@@ -55,8 +55,11 @@ impl Stored {
         self.keys.open(&self.run, what, sealed)
     }
 
-    pub fn input(&self) -> Result<Option<String>> {
-        self.runtime.block_on(self.store.input(&self.run))
+    pub fn read<'a, T, F: Future<Output = Result<T>>>(
+        &'a self,
+        read: impl FnOnce(&'a Store, &'a RunKey) -> F,
+    ) -> Result<T> {
+        self.runtime.block_on(read(&self.store, &self.run))
     }
 
     pub fn piece(&self, id: u64) -> Result<Vec<u8>> {
@@ -65,15 +68,6 @@ impl Stored {
             Sealed::Piece(id),
             &sealed.ok_or_else(|| missing("piece of the snapshot"))?,
         )
-    }
-
-    pub fn newest_program(&self, workflow: &Name) -> Result<Digest> {
-        let found = self
-            .runtime
-            .block_on(self.store.workflow(self.run.tenant, workflow))?;
-        found
-            .map(|(digest, _)| digest)
-            .ok_or_else(|| Code::NotFound.error(format!("there is no workflow {workflow}")))
     }
 
     /// The message of this topic that has `earlier` others before it, not counting those taken.

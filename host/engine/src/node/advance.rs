@@ -1,108 +1,98 @@
 //! Takes one run through one slice: load, run, commit.
 
+use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
-use super::{Park, Shared, Update};
+use super::{Park, Shared, Update, allocator};
 use crate::guest::{Context, Effects, Stored};
 use crate::keys::Sealed;
-use crate::store::{Commit, Due, Next, Outgoing};
-use crate::{Code, Result, RunKey, Time};
+use crate::store::{Commit, Due, Hold, Next, Outgoing, Seen};
+use crate::{Code, Result, RunKey, Time, WorkflowState};
+
+/// When to look at the run again, and the requests that it committed.
+type Advanced = (Option<Time>, Vec<Outgoing>);
 
 impl Shared {
-    /// Gives when to look at the run again, and the requests that it committed.
-    pub(super) async fn advance(&self, run: &RunKey) -> Result<(Option<Time>, Vec<Outgoing>)> {
-        let engine = &self.engine;
-        let held = self.warm.take(run);
-        let Some(mut due) = engine
-            .store
+    pub(super) async fn advance(&self, run: &RunKey) -> Result<Advanced> {
+        let (store, held) = (&self.engine.store, self.warm.take(run));
+        let due = store
             .due(run, held.as_ref().map(|held| held.version))
-            .await?
+            .await?;
+        let Some(mut due) = due.filter(|due| self.config.scope.includes(run, due.root.as_ref()))
         else {
             return Ok((None, Vec::new()));
         };
-        let held = held.filter(|held| held.version == due.version);
-        if due.wake_at.is_none_or(|time| time > engine.clock.now()) {
+        let (held, now) = (
+            held.filter(|held| held.version == due.version),
+            self.engine.clock.now(),
+        );
+        if due.wake_at.is_none_or(|time| time > now) {
             held.into_iter()
                 .for_each(|held| self.warm.put(run.clone(), held));
             return Ok((due.wake_at, Vec::new()));
         }
-        let sliced = match self.slice(run, &mut due, held).await {
-            Err(error) if error.code != Code::Unavailable => Sliced {
-                next: Next::Failed(error.into()),
-                effects: Effects::default(),
-                instance: None,
-            },
-            other => other?,
+        let passed = |time: Option<Time>| time.filter(|&time| time <= now);
+        let sliced = if passed(due.halt_at).is_some() {
+            Sliced::without_running(Next::halted())
+        } else if due.state == WorkflowState::Disabled {
+            return Ok((store.write(Hold(run.clone())).await?, Vec::new()));
+        } else if let Some(deadline) = passed(due.deadline) {
+            Sliced::without_running(Next::failed(
+                Code::DeadlineExceeded.error(format!("the run passed its deadline, {deadline}")),
+            ))
+        } else {
+            match self.slice(run, &mut due, held).await {
+                Err(error) if error.code != Code::Unavailable => {
+                    Sliced::without_running(Next::failed(error))
+                }
+                other => other?,
+            }
         };
         self.commit(run, &due, sliced).await
     }
 
     async fn slice(&self, run: &RunKey, due: &mut Due, held: Option<Held>) -> Result<Sliced> {
         let engine = &self.engine;
-        if let Some(deadline) = due
-            .deadline
-            .filter(|&deadline| deadline <= engine.clock.now())
-        {
-            return Err(
-                Code::DeadlineExceeded.error(format!("the run passed its deadline, {deadline}"))
-            );
-        }
         let plugin = engine.plugins.get(run.tenant, due.program).await?;
+        let (snapshot, instance) = (due.snapshot.take(), held.map(|held| held.instance));
+        if due.is_parked == 1 && snapshot.is_none() && instance.is_none() {
+            return Err(Code::DamagedData.error("the run's snapshot is missing"));
+        }
         let context = Context {
             stored: Stored::new(engine, run.clone(), due.last_message),
-            workflow: due.workflow.clone(),
+            run: due.clone(),
             kind: plugin.export.kind(),
-            version: due.version,
-            handovers: due.handovers,
-            started_at: due.started_at,
-            zone: due.zone,
             clock: engine.clock.clone(),
             config: self.config.clone(),
+            public_url: engine.public_url(),
         };
-        let (snapshot, instance) = (due.snapshot.take(), held.map(|held| held.instance));
         self.guest_threads
             .run(move || slice::run(&plugin, context, snapshot, instance))
             .await
     }
 
-    async fn commit(
-        &self,
-        run: &RunKey,
-        due: &Due,
-        sliced: Sliced,
-    ) -> Result<(Option<Time>, Vec<Outgoing>)> {
+    async fn commit(&self, run: &RunKey, due: &Due, sliced: Sliced) -> Result<Advanced> {
         let Sliced {
             next,
             effects,
-            instance,
+            mut instance,
+            cost,
         } = sliced;
         let (engine, now, status) = (&self.engine, self.engine.clock.now(), next.status());
-        let keep_warm = self.config.keep_warm;
-        let park = match &next {
-            Next::Parked(parked) => Some(Park {
-                at: now,
-                waiting_for: parked.waiting_for.clone(),
-                written_bytes: parked.snapshot.len()
-                    + parked
-                        .added
-                        .iter()
-                        .map(|(_, bytes)| bytes.len())
-                        .sum::<usize>(),
-                kept_warm: !keep_warm.is_zero()
-                    && (parked.listening
-                        || parked
-                            .wake_at
-                            .is_some_and(|time| time.since(now) < keep_warm)),
-            }),
-            _ => None,
-        };
-        let instance = instance.filter(|_| park.as_ref().is_some_and(|park| park.kept_warm));
-        let outgoing = effects.requests.iter().map(|(topic, _)| Outgoing {
-            run: run.clone(),
-            topic: topic.clone(),
-            dispatched_at: now,
-        });
-        let outgoing = outgoing.collect();
+        let mut park = self.park(&next, now, cost);
+        if let Some(park) = park.as_mut().filter(|park| !park.kept_warm) {
+            timed(&mut park.cost.release, || instance = None);
+        }
+        let Effects {
+            journal,
+            taken,
+            commands,
+            requests,
+            abandoned,
+            deadline,
+            ..
+        } = effects;
+        let topics: Vec<_> = requests.iter().map(|(topic, _)| topic.clone()).collect();
         let seal = |(topic, request): (String, Vec<u8>)| {
             let sealed = engine
                 .keys
@@ -111,19 +101,29 @@ impl Shared {
         };
         let commit = Commit {
             run: run.clone(),
-            version: due.version,
-            seen_message: due.last_message,
-            now,
-            deadline: effects.deadline.or(due.deadline),
-            journal: effects.journal.into_entries(),
-            taken: effects.taken,
-            requests: effects.requests.into_iter().map(seal).collect(),
-            abandoned: effects.abandoned,
+            seen: Seen {
+                version: due.version,
+                message: due.last_message,
+                nudges: due.nudges,
+                event: due.last_event,
+                had_listeners: due.has_listeners == 1,
+            },
+            deadline: deadline.or(due.deadline),
+            journal: journal
+                .into_entries()
+                .into_iter()
+                .chain([next.entry(now)])
+                .collect(),
+            requests: requests.into_iter().map(seal).collect(),
+            taken,
+            commands,
+            abandoned,
             next,
         };
         let Some(committed) = engine.store.commit(commit).await? else {
             return Ok((Some(now), Vec::new()));
         };
+        allocator::after_writing(park.as_ref().map_or(0, |park| park.written_bytes));
         if let Some(instance) = instance {
             self.warm.put(
                 run.clone(),
@@ -139,6 +139,29 @@ impl Shared {
             last_entry: committed.last_entry,
             park,
         });
-        Ok((committed.wake_at, outgoing))
+        let outgoing = |topic| Outgoing {
+            run: run.clone(),
+            topic,
+            dispatched_at: committed.at,
+        };
+        Ok((
+            committed.wake_at,
+            topics.into_iter().map(outgoing).collect(),
+        ))
+    }
+
+    fn park(&self, next: &Next, now: Time, cost: Cost) -> Option<Park> {
+        let Next::Parked(parked) = next else {
+            return None;
+        };
+        let (wait, keep_warm) = (&parked.wait, self.config.keep_warm);
+        let is_due_soon = wait.wake_at.is_some_and(|time| time.since(now) < keep_warm);
+        Some(Park {
+            at: now,
+            waiting_for: wait.waiting_for.clone(),
+            written_bytes: parked.written_bytes(),
+            kept_warm: !keep_warm.is_zero() && (wait.listening || is_due_soon),
+            cost,
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Sends committed requests, and puts each outcome in its run's inbox.
+//! Sends committed requests and mail, and stores each outcome for its run.
 //!
 //! A request counts as dispatched from its commit. One that a dead node left unanswered
 //! may have been acted on, so it is sent again only where that does no harm.
@@ -11,9 +11,10 @@ use tokio::sync::{Semaphore, oneshot};
 use super::Shared;
 use super::http_client::HttpClient;
 use crate::guest::http::{ErrorCode, Request, Response};
+use crate::guest::{Mail, Outbound};
 use crate::keys::Sealed;
-use crate::store::{Answer, Outgoing};
-use crate::{Code, Result};
+use crate::store::{Outcome, Outgoing, Settle};
+use crate::{Code, Result, versioned};
 
 const MAX_IN_FLIGHT: usize = 256;
 /// Providers forget idempotency keys after about this long.
@@ -21,8 +22,10 @@ const RESEND_WITHIN: Duration = Duration::from_secs(24 * 60 * 60);
 const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Dispatcher {
-    client: HttpClient,
+    pub client: HttpClient,
     in_flight: Semaphore,
+    /// Apart, so that a mail server that is away holds up no request.
+    mail_in_flight: Semaphore,
     /// Closes when the latest request has been started.
     last_started: Mutex<Option<oneshot::Receiver<()>>>,
 }
@@ -32,6 +35,7 @@ impl Default for Dispatcher {
         Self {
             client: HttpClient::default(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            mail_in_flight: Semaphore::new(MAX_IN_FLIGHT),
             last_started: Mutex::default(),
         }
     }
@@ -44,7 +48,7 @@ impl Shared {
         outgoing: Outgoing,
         interrupted: bool,
     ) -> impl Future<Output = ()> + use<> {
-        let (starting, started) = oneshot::channel();
+        let (starting, started) = oneshot::channel::<()>();
         let previous = self
             .dispatcher
             .last_started
@@ -56,58 +60,135 @@ impl Shared {
             if let Some(previous) = previous {
                 _ = previous.await;
             }
-            let _slot = shared.dispatcher.in_flight.acquire().await;
-            let request = shared.until_stored(|| shared.load(&outgoing)).await;
+            let slot = shared.dispatcher.in_flight.acquire().await;
+            let outbound = shared.until_stored(|| shared.load(&outgoing)).await;
             drop(starting);
-            let response = match request {
-                Ok(request) if interrupted => shared.resend(&outgoing, request).await,
-                Ok(request) => shared.dispatcher.client.send(request).await,
-                Err(error) => Err(ErrorCode::InternalError(Some(error.message))),
+            let (outcome, note) = match outbound {
+                Ok(None) => return,
+                Ok(Some(Outbound::Http(request))) => {
+                    shared.request(&outgoing, request, interrupted).await
+                }
+                Ok(Some(Outbound::Mail(mail))) => {
+                    drop(slot);
+                    shared.mail(mail).await
+                }
+                Err(error) => (
+                    shared.seal(
+                        &outgoing,
+                        Err(ErrorCode::InternalError(Some(error.to_string()))),
+                    ),
+                    error.message,
+                ),
             };
-            let what = Sealed::Message {
-                topic: &outgoing.topic,
-            };
-            let messages = Response::into_messages(response);
-            let answer = Answer {
-                messages: messages
-                    .iter()
-                    .map(|m| shared.engine.keys.seal(&outgoing.run, what, m))
-                    .collect(),
-                to: outgoing.clone(),
-                now: shared.engine.clock.now(),
+            let settle = Settle {
+                of: outgoing,
+                outcome,
+                note,
             };
             _ = shared
-                .until_stored(|| shared.engine.store.write(answer.clone()))
+                .until_stored(|| shared.engine.store.write(settle.clone()))
                 .await;
         }
     }
 
-    async fn load(&self, Outgoing { run, topic, .. }: &Outgoing) -> Result<Request> {
-        let sealed = self
-            .engine
+    async fn load(&self, Outgoing { run, topic, .. }: &Outgoing) -> Result<Option<Outbound>> {
+        let open = |sealed: Vec<u8>| {
+            versioned::decode(
+                &self
+                    .engine
+                    .keys
+                    .open(run, Sealed::Request { topic }, &sealed)?,
+            )
+        };
+        self.engine
             .store
             .request(run, topic)
             .await?
-            .unwrap_or_default();
-        Request::decode(
-            &self
-                .engine
-                .keys
-                .open(run, Sealed::Request { topic }, &sealed)?,
-        )
+            .map(open)
+            .transpose()
     }
 
-    async fn resend(&self, outgoing: &Outgoing, request: Request) -> Result<Response, ErrorCode> {
-        let age = self.engine.clock.now().since(outgoing.dispatched_at);
-        let reason = match request.is_idempotent() {
-            true if age <= RESEND_WITHIN => return self.dispatcher.client.send(request).await,
-            true => "that was more than 24 hours ago",
-            false => "it has no Idempotency-Key header",
+    async fn request(
+        &self,
+        outgoing: &Outgoing,
+        request: Request,
+        interrupted: bool,
+    ) -> (Outcome, String) {
+        // A path or a query may hold a credential.
+        let site = request
+            .url
+            .parse()
+            .map(|url: url::Url| url.origin().ascii_serialization())
+            .unwrap_or_default();
+        let (method, started) = (request.method.clone(), std::time::Instant::now());
+        let response = match self
+            .why_not_again(outgoing, &request)
+            .filter(|_| interrupted)
+        {
+            None => self.dispatcher.client.send(request).await,
+            Some(reason) => Err(ErrorCode::InternalError(Some(format!(
+                "outcome unknown: the host stopped during this {method} request, which was not sent again because {reason}"
+            )))),
         };
-        Err(ErrorCode::InternalError(Some(format!(
-            "outcome unknown: the host stopped during this {} request, which was not sent again because {reason}",
-            request.method
-        ))))
+        let note = match &response {
+            Ok(response) => format!(
+                "{method} {site}: {} in {} ms",
+                response.status,
+                started.elapsed().as_millis()
+            ),
+            Err(error) => format!("{method} {site}: {error:?}"),
+        };
+        (self.seal(outgoing, response), note)
+    }
+
+    fn why_not_again(&self, outgoing: &Outgoing, request: &Request) -> Option<&'static str> {
+        match request.is_idempotent() {
+            true if self.engine.clock.now().since(outgoing.dispatched_at) <= RESEND_WITHIN => None,
+            true => Some("that was more than 24 hours ago"),
+            false => Some("it has no Idempotency-Key header"),
+        }
+    }
+
+    fn seal(
+        &self,
+        Outgoing { run, topic, .. }: &Outgoing,
+        response: Result<Response, ErrorCode>,
+    ) -> Outcome {
+        let seal = |message: &Vec<u8>| {
+            self.engine
+                .keys
+                .seal(run, Sealed::Message { topic }, message)
+        };
+        Outcome::Response(Response::into_messages(response).iter().map(seal).collect())
+    }
+
+    /// Mail is always sent again after a crash, since its `Message-ID` lets a reader drop the copy.
+    async fn mail(&self, mail: Mail) -> (Outcome, String) {
+        let _slot = self.dispatcher.mail_in_flight.acquire().await;
+        let sent = match &self.config.mailer {
+            Some(mailer) => mailer.send(&mail).await,
+            None => Err(Code::MailFailed
+                .error("the mail was not sent: this host no longer has a mail server")),
+        };
+        let Mail {
+            question,
+            message_id,
+            to,
+            ..
+        } = mail;
+        let note = format!(
+            "mail {message_id} to {}: {}",
+            to.join(", "),
+            sent.as_ref().map_or_else(|e| &e.message[..], |()| "sent")
+        );
+        (
+            Outcome::Mail {
+                question,
+                message_id,
+                sent,
+            },
+            note,
+        )
     }
 
     /// Giving up would turn a known outcome into an unknown one.

@@ -74,14 +74,19 @@ impl HttpClient {
     }
 }
 
-/// A redirect or a proxy would reach a host that was not granted, and a retry could double an effect.
-fn build() -> Result<reqwest::Client, ErrorCode> {
+/// reqwest and rustls need this before a client is built.
+pub fn choose_tls_provider() {
     #[allow(
         deprecated,
         reason = "it lacks post-quantum key exchange, but the other provider adds minutes of C to a build"
     )]
     let provider = rustls::crypto::ring::default_provider();
     _ = provider.install_default();
+}
+
+/// A redirect or a proxy would reach a host that was not granted, and a retry could double an effect.
+fn build() -> Result<reqwest::Client, ErrorCode> {
+    choose_tls_provider();
     reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())

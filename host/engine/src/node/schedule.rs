@@ -172,6 +172,7 @@ impl Scheduler {
 
     fn finished(&mut self, done: Done) {
         match done {
+            // Its commit has told the hub, whose note may be behind this. Time must not be skipped before it.
             Done::Request(run) => self.wake(run),
             Done::Slice {
                 run,

@@ -4,17 +4,30 @@ use std::task::Poll;
 
 use hibernal_snapshot::{Exceeded, Instance, Snapshot, Trap};
 
+use super::cost::{Cost, timed};
 use crate::guest::{Context, Effects, Host, StepFailure, Stop};
 use crate::keys::Sealed;
 use crate::plugin::{Export, Plugin};
 use crate::store::{Next, Parked};
-use crate::{Code, Error, Failure, Json, Result, limits};
+use crate::{Code, Error, Failure, Json, Result, Status, limits};
 
 pub struct Sliced {
     pub next: Next,
     pub effects: Effects,
     /// If it parked.
     pub instance: Option<Box<Instance<Host>>>,
+    pub cost: Cost,
+}
+
+impl Sliced {
+    pub fn without_running(next: Next) -> Self {
+        Self {
+            next,
+            effects: Effects::default(),
+            instance: None,
+            cost: Cost::default(),
+        }
+    }
 }
 
 /// An error is the run's failure, unless it is [`Code::Unavailable`].
@@ -24,60 +37,95 @@ pub fn run(
     snapshot: Option<Vec<u8>>,
     warm: Option<Box<Instance<Host>>>,
 ) -> Result<Sliced> {
+    let mut cost = Cost::default();
     let mut instance = match warm {
         Some(mut instance) => {
             instance.host_mut().begin_slice(context);
             instance
         }
-        None => Box::new(instantiate(plugin, context, snapshot)?),
+        None => Box::new(timed(&mut cost.restore, || {
+            instantiate(plugin, context, snapshot)
+        })?),
     };
-    let ended = match &plugin.export {
+    let ended = timed(&mut cost.run, || match &plugin.export {
         Export::Step(entry) => instance
             .run(entry, |host| Ok((host.input_json()?,)))
             .map_ok(step_result),
         Export::Command(entry) => instance
             .run(entry, |_| Ok(()))
             .map_ok(|ok| exit(u8::from(ok.is_err()))),
-    };
+    });
     let (next, completed) = match ended {
-        Poll::Pending => match park(&mut instance) {
+        Poll::Pending => match timed(&mut cost.save, || park(&mut instance)) {
             Ok(parked) => (Next::Parked(parked), true),
-            Err(error) => (Next::Failed(error.into()), false),
+            Err(error) => (Next::failed(error), false),
         },
         Poll::Ready(Ok(next)) => (next, true),
         Poll::Ready(Err(trap)) => match trap.cause.downcast_ref() {
             Some(Stop::Exit(status)) => (exit(*status), true),
-            Some(Stop::Handover(input)) => {
-                let program = instance
-                    .host()
-                    .context
-                    .stored
-                    .newest_program(&instance.host().context.workflow)?;
-                (
-                    Next::HandedOver {
-                        program,
-                        input: input.clone(),
-                    },
-                    true,
-                )
-            }
-            None => (Next::Failed(trapped(trap)?), false),
+            Some(Stop::Handover(input)) => (handover(instance.host(), input.clone())?, true),
+            Some(Stop::Halt) => (Next::halted(), false),
+            None => (Next::failed(trapped(trap)?), false),
         },
     };
-    let mut effects = instance.host_mut().end_slice();
-    if !completed {
-        // The run is back at its last snapshot. Only what it printed stays, to show why.
-        effects = Effects {
-            journal: effects.journal,
-            ..Effects::default()
-        };
-    }
-    let instance = matches!(next, Next::Parked(_)).then_some(instance);
+    let next = after_policy(next, plugin, instance.host());
+    let effects = instance.host_mut().end_slice();
     Ok(Sliced {
+        instance: matches!(next, Next::Parked(_)).then_some(instance),
+        effects: if completed {
+            effects
+        } else {
+            effects.only_journal()
+        },
         next,
-        effects,
-        instance,
+        cost,
     })
+}
+
+/// A deleted workflow has no newer version, so its run goes on with its own.
+fn handover(host: &Host, input: Json) -> Result<Next> {
+    let Context { stored, run, .. } = &host.context;
+    let program = match stored.read(|store, key| store.workflow(key.tenant, &run.workflow)) {
+        Err(error) if error.code == Code::NotFound => run.program,
+        newest => newest?.program,
+    };
+    Ok(Next::HandedOver {
+        program,
+        input,
+        carried: host.carried(),
+    })
+}
+
+/// A run that was told of its cancel ends as cancelled, whatever it returns. Another may get a retry.
+fn after_policy(next: Next, plugin: &Plugin, host: &Host) -> Next {
+    let Context { run, clock, .. } = &host.context;
+    match next {
+        Next::Ended {
+            status,
+            result,
+            failure,
+        } if host.has_seen_cancel() || (run.halt_at.is_some() && status == Status::Failed) => {
+            Next::Ended {
+                status: Status::Cancelled,
+                result,
+                failure,
+            }
+        }
+        Next::Ended {
+            failure: Some(failure),
+            ..
+        } => {
+            let policy = plugin.manifest.retry.as_ref().filter(|_| failure.retryable);
+            match policy.and_then(|policy| policy.delay_after(run.attempt, rand::random())) {
+                Some(delay) => Next::Retrying {
+                    at: clock.now().plus(delay),
+                    failure,
+                },
+                None => Next::failed(failure),
+            }
+        }
+        next => next,
+    }
 }
 
 fn instantiate(
@@ -87,7 +135,7 @@ fn instantiate(
 ) -> Result<Instance<Host>> {
     let (stored, limits) = (context.stored.clone(), context.config.limits);
     let instance = match snapshot {
-        None => plugin.program.instantiate(Host::new(context), limits),
+        None => plugin.program.instantiate(Host::new(context)?, limits),
         Some(sealed) => {
             let root = stored.open(Sealed::Snapshot, &sealed)?;
             let snapshot = Snapshot::decode(&root)
@@ -117,15 +165,12 @@ fn park(instance: &mut Instance<Host>) -> Result<Parked> {
     let stored = &instance.host().context.stored;
     let added = save.added.into_iter().chain(files.added);
     Ok(Parked {
-        status: wait.status(),
         snapshot: stored.seal(Sealed::Snapshot, &save.root),
         added: added
             .map(|piece| (piece.id, stored.seal(Sealed::Piece(piece.id), &piece.bytes)))
             .collect(),
         removed: [save.removed, files.removed].concat(),
-        waiting_for: wait.waiting_for,
-        wake_at: wait.wake_at,
-        listening: wait.listening,
+        wait,
     })
 }
 
@@ -135,9 +180,9 @@ fn step_result(result: Result<String, StepFailure>) -> Next {
         text
     };
     match result.map(|text| Json::parse(&text, "the step's result")) {
-        Ok(Ok(json)) => Next::Succeeded(Some(json)),
-        Ok(Err(invalid)) => Next::Failed(invalid.into()),
-        Err(failure) => Next::Failed(Failure {
+        Ok(Ok(json)) => Next::succeeded(Some(json)),
+        Ok(Err(invalid)) => Next::failed(invalid),
+        Err(failure) => Next::failed(Failure {
             code: Code::StepFailed,
             message: cut(failure.message),
             trace: failure.trace.map(cut),
@@ -148,12 +193,8 @@ fn step_result(result: Result<String, StepFailure>) -> Next {
 
 fn exit(status: u8) -> Next {
     match status {
-        0 => Next::Succeeded(None),
-        _ => Next::Failed(
-            Code::Exit
-                .error(format!("the program exited with status {status}"))
-                .into(),
-        ),
+        0 => Next::succeeded(None),
+        _ => Next::failed(Code::Exit.error(format!("the program exited with status {status}"))),
     }
 }
 

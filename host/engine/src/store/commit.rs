@@ -1,10 +1,14 @@
 //! The one transaction that ends a slice.
 
-use sqlx::{AnyConnection, Row};
+use std::collections::HashSet;
 
-use super::runs::set_input;
-use super::{Digest, Store, Write, journal, of_run, time};
-use crate::{Awaited, Entry, Failure, Json, Result, RunKey, Status, Time};
+use sqlx::{FromRow, Row};
+
+use super::ending::{self, Ties};
+use super::sql::{Fetch, run_sql};
+use super::start::set_input;
+use super::{Command, Digest, Store, Tx, Write, control, events, journal};
+use crate::{Awaited, Entry, Failure, Json, Result, RunKey, Status, Stream, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
 const STAGE_BYTES: usize = 2 << 20;
@@ -13,50 +17,135 @@ pub type StoredPiece = (u64, Vec<u8>);
 
 pub struct Commit {
     pub run: RunKey,
-    /// The version that the slice started from. If the run has moved on, nothing is stored.
-    pub version: i64,
-    /// The last message that had arrived then. A later one wakes a listening run at once.
-    pub seen_message: i64,
-    pub now: Time,
+    pub seen: Seen,
     pub deadline: Option<Time>,
     pub journal: Vec<Entry>,
-    /// Signals taken, by topic and number.
+    /// Signals and calls to links that were taken, by topic and number.
     pub taken: Vec<(String, i64)>,
-    /// Requests to send, by the topic of their outcome. They count as dispatched from now.
+    pub commands: Vec<Command>,
+    /// Requests and mail to send, by topic. They count as dispatched from now.
     pub requests: Vec<(String, Vec<u8>)>,
     /// Topics of requests whose outcome the run no longer needs.
     pub abandoned: Vec<String>,
     pub next: Next,
 }
 
+/// How things stood as the slice began. What has come since wakes the run at once.
+#[derive(Default)]
+pub struct Seen {
+    /// If the run has moved on from this one, nothing is stored.
+    pub version: i64,
+    pub message: i64,
+    pub nudges: i64,
+    pub event: i64,
+    pub had_listeners: bool,
+}
+
 pub enum Next {
     Parked(Parked),
-    Succeeded(Option<Json>),
-    /// The last snapshot stays.
-    Failed(Failure),
+    /// A failed run keeps its last snapshot.
+    Ended {
+        status: Status,
+        result: Option<Json>,
+        failure: Option<Failure>,
+    },
+    Retrying {
+        at: Time,
+        failure: Failure,
+    },
     HandedOver {
         program: Digest,
         input: Json,
+        carried: Vec<u8>,
     },
 }
 
+#[derive(Default)]
 pub struct Parked {
-    pub status: Status,
-    pub waiting_for: Vec<Awaited>,
-    pub wake_at: Option<Time>,
-    pub listening: bool,
+    pub wait: crate::guest::Wait,
     pub snapshot: Vec<u8>,
     pub added: Vec<StoredPiece>,
     pub removed: Vec<u64>,
 }
 
+impl Parked {
+    pub fn written_bytes(&self) -> usize {
+        self.snapshot.len() + bytes_of(&self.added)
+    }
+}
+
 impl Next {
+    pub fn succeeded(result: Option<Json>) -> Self {
+        Self::Ended {
+            status: Status::Succeeded,
+            result,
+            failure: None,
+        }
+    }
+
+    pub fn failed(failure: impl Into<Failure>) -> Self {
+        Self::Ended {
+            status: Status::Failed,
+            result: None,
+            failure: Some(failure.into()),
+        }
+    }
+
+    pub fn halted() -> Self {
+        Self::Ended {
+            status: Status::Halted,
+            result: None,
+            failure: None,
+        }
+    }
+
     pub fn status(&self) -> Status {
         match self {
-            Self::Parked(parked) => parked.status,
-            Self::Succeeded(_) => Status::Succeeded,
-            Self::Failed(_) => Status::Failed,
+            Self::Parked(parked) => parked.wait.status(),
+            Self::Ended { status, .. } => *status,
+            Self::Retrying { .. } => Status::Snoozed,
             Self::HandedOver { .. } => Status::Running,
+        }
+    }
+
+    /// Its line in the timeline.
+    pub fn entry(&self, at: Time) -> Entry {
+        let (stream, text) = match self {
+            Self::Parked(parked) => {
+                let awaited: Vec<_> = parked
+                    .wait
+                    .waiting_for
+                    .iter()
+                    .map(Awaited::to_string)
+                    .collect();
+                (
+                    Stream::Parked,
+                    format!(
+                        "{}; saved {} bytes",
+                        awaited.join(", "),
+                        parked.written_bytes()
+                    ),
+                )
+            }
+            Self::Ended {
+                status, failure, ..
+            } => (Stream::Ended, ending::ended_note(*status, failure.as_ref())),
+            Self::Retrying { at, failure } => (
+                Stream::Attempt,
+                format!(
+                    "failed, and starts again at {at}: {:.1000}",
+                    failure.message
+                ),
+            ),
+            Self::HandedOver { program, .. } => (
+                Stream::Control,
+                format!("handed over to version {:.12}", hex::encode(program)),
+            ),
+        };
+        Entry {
+            at,
+            stream,
+            bytes: text.into(),
         }
     }
 }
@@ -65,6 +154,8 @@ impl Next {
 pub struct Committed {
     pub wake_at: Option<Time>,
     pub last_entry: i64,
+    pub at: Time,
+    staged_in: Option<i64>,
 }
 
 impl Store {
@@ -72,10 +163,9 @@ impl Store {
     pub async fn commit(&self, mut commit: Commit) -> Result<Option<Committed>> {
         let writer = PieceWriter {
             run: commit.run.clone(),
-            version: commit.version,
+            version: commit.seen.version,
             attempt: rand::random(),
         };
-        let mut staged = false;
         if let Next::Parked(Parked { added, .. }) = &mut commit.next {
             let mut left = bytes_of(added);
             while left > STAGE_BYTES {
@@ -86,18 +176,12 @@ impl Store {
                     pieces.push(piece);
                 }
                 left -= bytes_of(&pieces);
-                staged = true;
                 if !self.write(Stage(writer.clone(), pieces)).await? {
                     return Ok(None);
                 }
             }
         }
-        self.write(Fenced {
-            commit,
-            writer,
-            staged,
-        })
-        .await
+        self.write(Fenced { commit, writer }).await
     }
 }
 
@@ -113,31 +197,29 @@ struct PieceWriter {
 }
 
 impl PieceWriter {
-    async fn insert(&self, tx: &mut AnyConnection, pieces: &[StoredPiece]) -> sqlx::Result<()> {
+    async fn insert(&self, tx: &mut Tx<'_>, pieces: &[StoredPiece]) -> Result<()> {
         for (id, bytes) in pieces {
-            let insert = of_run(
-                "INSERT INTO pieces VALUES ($1, $2, $3, $4, $5, $6)",
-                &self.run,
-            );
-            insert
-                .bind(id.cast_signed())
-                .bind(self.version)
-                .bind(self.attempt)
-                .bind(bytes)
-                .execute(&mut *tx)
-                .await?;
+            let sql = "INSERT INTO pieces VALUES ($1, $2, $3, $4, $5, $6)";
+            run_sql!(
+                sql,
+                self.run,
+                id.cast_signed(),
+                self.version,
+                self.attempt,
+                bytes
+            )
+            .on(tx.db())
+            .await?;
         }
         Ok(())
     }
 
     /// Drops what earlier tries at this slice staged before they died.
-    async fn drop_other_attempts(&self, tx: &mut AnyConnection) -> sqlx::Result<()> {
+    async fn drop_other_attempts(&self, tx: &mut Tx<'_>) -> Result<()> {
         let sql =
             "DELETE FROM pieces WHERE tenant = $1 AND run = $2 AND version = $3 AND attempt <> $4";
-        of_run(sql, &self.run)
-            .bind(self.version)
-            .bind(self.attempt)
-            .execute(tx)
+        run_sql!(sql, self.run, self.version, self.attempt)
+            .on(tx.db())
             .await
             .map(drop)
     }
@@ -149,17 +231,13 @@ impl Write for Stage {
     /// False if the slice is stale.
     type Output = bool;
 
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<bool> {
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         let Self(writer, pieces) = self;
-        let lock = of_run(
-            "UPDATE runs SET version = version WHERE tenant = $1 AND run = $2 AND version = $3",
-            &writer.run,
-        );
-        let current = lock
-            .bind(writer.version)
-            .execute(&mut *tx)
+        let lock =
+            "UPDATE runs SET staged_in = version WHERE tenant = $1 AND run = $2 AND version = $3";
+        let current = run_sql!(lock, writer.run, writer.version)
+            .on(tx.db())
             .await?
-            .rows_affected()
             == 1;
         if current {
             writer.insert(tx, pieces).await?;
@@ -175,142 +253,199 @@ impl Write for Stage {
 struct Fenced {
     commit: Commit,
     writer: PieceWriter,
-    staged: bool,
 }
 
 impl Write for Fenced {
     type Output = Option<Committed>;
 
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<Self::Output> {
-        let Commit { run, next, .. } = &self.commit;
-        let Some(committed) = self.commit.update_run(tx).await? else {
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {
+        let Commit {
+            run,
+            next,
+            seen,
+            journal,
+            ..
+        } = &self.commit;
+        let Some((committed, ties)) = self.commit.update_run(tx).await? else {
             return Ok(None);
         };
-        journal::append(tx, run, &self.commit.journal, committed.last_entry).await?;
-        self.commit.update_messages(tx).await?;
-        let cleared: &[&'static str] = match next {
-            Next::Parked(parked) => {
-                if self.staged {
-                    self.writer.drop_other_attempts(tx).await?;
-                }
-                self.writer.insert(tx, &parked.added).await?;
-                for id in &parked.removed {
-                    let delete = of_run(
-                        "DELETE FROM pieces WHERE tenant = $1 AND run = $2 AND piece = $3",
-                        run,
-                    );
-                    delete.bind(id.cast_signed()).execute(&mut *tx).await?;
-                }
-                &[]
-            }
-            Next::Failed(_) => &[],
-            Next::Succeeded(_) => &[
-                DROP_PIECES,
-                "DELETE FROM inbox WHERE tenant = $1 AND run = $2",
-            ],
+        for (number, entry) in (committed.last_entry + 1 - journal.len() as i64..).zip(journal) {
+            journal::insert(tx, run, number, entry.at, entry.stream, &entry.bytes).await?;
+        }
+        if committed.staged_in == Some(seen.version) {
+            self.writer.drop_other_attempts(tx).await?;
+        }
+        if seen.had_listeners {
+            run_sql!("DELETE FROM listeners WHERE tenant = $1 AND run = $2", run)
+                .on(tx.db())
+                .await?;
+        }
+        if let Next::Parked(parked) = next {
+            self.store_park(tx, parked).await?;
+        }
+        if !next.status().has_ended() {
+            tx.changed(run, Some(next.status()), false);
+        }
+        self.commit.carry_out(tx).await?;
+        match next {
+            Next::Parked(_) => {}
+            Next::Retrying { .. } => control::forget_attempt(tx, run).await?,
             Next::HandedOver { input, .. } => {
                 set_input(tx, run, input).await?;
-                &[
-                    DROP_PIECES,
-                    "UPDATE outbox SET wanted = 0 WHERE tenant = $1 AND run = $2",
-                    "DELETE FROM inbox WHERE tenant = $1 AND run = $2 AND topic LIKE 'response:%'",
-                ]
+                control::forget_instance(tx, run).await?;
             }
-        };
-        for sql in cleared {
-            of_run(sql, run).execute(&mut *tx).await?;
+            Next::Ended { status, .. } => {
+                ending::follow_end(tx, run, *status, &ties).await?;
+                if *status == Status::Halted {
+                    control::halt(tx, run.clone()).await?;
+                }
+            }
         }
         Ok(Some(committed))
     }
 
     fn bytes(&self) -> usize {
         let saved = match &self.commit.next {
-            Next::Parked(parked) => parked.snapshot.len() + bytes_of(&parked.added),
-            Next::Succeeded(Some(json)) | Next::HandedOver { input: json, .. } => {
-                json.as_str().len()
+            Next::Parked(parked) => parked.written_bytes(),
+            Next::Ended {
+                result: Some(json), ..
             }
+            | Next::HandedOver { input: json, .. } => json.as_str().len(),
             _ => 0,
         };
-        let journal: usize = self
-            .commit
-            .journal
-            .iter()
-            .map(|entry| entry.bytes.len())
-            .sum();
-        saved + journal + bytes_of(&self.commit.requests)
+        let journal = self.commit.journal.iter().map(|entry| entry.bytes.len());
+        saved
+            + journal
+                .chain(self.commit.commands.iter().map(Command::bytes))
+                .sum::<usize>()
+            + bytes_of(&self.commit.requests)
     }
 }
 
-const DROP_PIECES: &str = "DELETE FROM pieces WHERE tenant = $1 AND run = $2";
+impl Fenced {
+    async fn store_park(&self, tx: &mut Tx<'_>, parked: &Parked) -> Result<()> {
+        let Commit { run, seen, .. } = &self.commit;
+        self.writer.insert(tx, &parked.added).await?;
+        for id in &parked.removed {
+            run_sql!(
+                "DELETE FROM pieces WHERE tenant = $1 AND run = $2 AND piece = $3",
+                run,
+                id.cast_signed()
+            )
+            .on(tx.db())
+            .await?;
+        }
+        match &parked.wait.listeners[..] {
+            [] => Ok(()),
+            listeners => events::listen(tx, run, listeners, seen.event).await,
+        }
+    }
+}
 
 impl Commit {
-    async fn update_run(&self, tx: &mut AnyConnection) -> sqlx::Result<Option<Committed>> {
-        let (mut parked, mut result, mut failure, mut program) = (None, None, None, None);
+    async fn update_run(&self, tx: &mut Tx<'_>) -> Result<Option<(Committed, Ties)>> {
+        let (mut parked, mut result, mut failure, mut retry_at, mut handover) =
+            (None, None, None, None, None);
         match &self.next {
             Next::Parked(it) => parked = Some(it),
-            Next::Succeeded(it) => result = it.as_ref().map(Json::as_str),
-            Next::Failed(it) => failure = Some(to_json(it)),
-            Next::HandedOver { program: it, .. } => program = Some(&it[..]),
+            Next::Ended {
+                result: it,
+                failure: why,
+                ..
+            } => (result, failure) = (it.as_ref(), why.as_ref()),
+            Next::Retrying { at, failure: why } => (retry_at, failure) = (Some(*at), Some(why)),
+            Next::HandedOver {
+                program, carried, ..
+            } => handover = Some((&program[..], &carried[..])),
         }
-        let wake_at = match parked {
-            Some(parked) => parked.wake_at.into_iter().chain(self.deadline).min(),
-            None => program.map(|_| self.now),
+        let (wait, status, now) = (
+            parked.map(|parked| &parked.wait),
+            self.next.status(),
+            tx.now,
+        );
+        let due = wait
+            .and_then(|wait| wait.wake_at)
+            .or(retry_at)
+            .or(handover.map(|_| now));
+        let waiting_for = match retry_at {
+            Some(at) => Some(Json::of(&[Awaited::new("retry", None, Some(at))])),
+            None => wait.map(|wait| Json::of(&wait.waiting_for)),
         };
-        let update = of_run(
-            "UPDATE runs SET version = version + 1, status = $4, updated_at = $5, listening = $6,
-                 wake_at = CASE WHEN $6 = 1 AND last_message > $7 THEN $5 ELSE $8 END,
-                 deadline = $9, waiting_for = $10, result = $11, failure = $12,
-                 snapshot = CASE WHEN $12 IS NULL THEN $13 ELSE snapshot END,
-                 program = COALESCE($14, program), parks = parks + $15, handovers = handovers + $16,
-                 last_entry = last_entry + $17, pending_signals = pending_signals - $18
+        let flag = |flag: bool| i64::from(flag);
+        let update = run_sql!(
+            "UPDATE runs SET version = version + 1, status = $4, updated_at = $5, ended_at = $6,
+                 wake_at = CASE
+                     WHEN $6 IS NOT NULL THEN NULL
+                     WHEN nudges > $7 OR ($8 = 1 AND last_message > $9) THEN $5
+                     WHEN halt_at < $10 OR $10 IS NULL THEN halt_at ELSE $10 END,
+                 listening = $8, has_listeners = $11, has_timers = $12, deadline = $13, waiting_for = $14,
+                 result = $15, failure = $16, snapshot = CASE WHEN $4 = 'failed' THEN snapshot ELSE $17 END,
+                 phase = CASE WHEN $18 = 1 THEN 'retry' END, attempt = attempt + $18,
+                 program = COALESCE($19, program), carried = COALESCE($20, carried), handovers = handovers + $21,
+                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24
              WHERE tenant = $1 AND run = $2 AND version = $3
-             RETURNING wake_at, last_entry",
-            &self.run,
-        )
-        .bind(self.version)
-        .bind(<&str>::from(self.next.status()))
-        .bind(self.now.0)
-        .bind(i64::from(parked.is_some_and(|parked| parked.listening)))
-        .bind(self.seen_message)
-        .bind(wake_at.map(|time| time.0))
-        .bind(self.deadline.map(|time| time.0))
-        .bind(parked.map(|parked| to_json(&parked.waiting_for)))
-        .bind(result)
-        .bind(failure)
-        .bind(parked.map(|parked| &parked.snapshot[..]))
-        .bind(program)
-        .bind(i64::from(parked.is_some()))
-        .bind(i64::from(program.is_some()))
-        .bind(self.journal.len() as i64)
-        .bind(self.taken.len() as i64)
-        .try_map(|row| {
-            Ok(Committed {
-                wake_at: time(&row, "wake_at")?,
-                last_entry: row.try_get("last_entry")?,
-            })
-        });
-        Ok(update.fetch_all(tx).await?.pop())
+             RETURNING wake_at, last_entry, staged_in, workflow, business_key, parent, last_message, has_listeners",
+            self.run,
+            self.seen.version,
+            status,
+            now,
+            status.has_ended().then_some(now),
+            self.seen.nudges,
+            flag(wait.is_some_and(|wait| wait.listening)),
+            self.seen.message,
+            due.into_iter().chain(self.deadline).min(),
+            flag(wait.is_some_and(|wait| !wait.listeners.is_empty())),
+            flag(retry_at.is_some() || wait.is_some_and(|wait| wait.has_timers)),
+            self.deadline,
+            waiting_for,
+            result,
+            failure.map(Json::of),
+            parked.map(|parked| &parked.snapshot[..]),
+            flag(retry_at.is_some()),
+            handover.map(|(program, _)| program),
+            handover.map(|(_, carried)| carried),
+            flag(handover.is_some()),
+            flag(parked.is_some()),
+            self.journal.len() as i64,
+            self.taken.len() as i64,
+        );
+        let Some(row) = update.fetch_all(tx.db()).await?.pop() else {
+            return Ok(None);
+        };
+        let committed = Committed {
+            wake_at: row.try_get("wake_at")?,
+            last_entry: row.try_get("last_entry")?,
+            at: now,
+            staged_in: row.try_get("staged_in")?,
+        };
+        Ok(Some((committed, Ties::from_row(&row)?)))
     }
 
-    async fn update_messages(&self, tx: &mut AnyConnection) -> sqlx::Result<()> {
+    async fn carry_out(&self, tx: &mut Tx<'_>) -> Result<()> {
         let run = &self.run;
         for (topic, message) in &self.taken {
             let sql =
                 "DELETE FROM inbox WHERE tenant = $1 AND run = $2 AND topic = $3 AND message = $4";
-            of_run(sql, run)
-                .bind(topic)
-                .bind(message)
-                .execute(&mut *tx)
+            run_sql!(sql, run, topic, message).on(tx.db()).await?;
+        }
+        let forgotten: HashSet<_> = (self.commands.iter())
+            .filter_map(|command| {
+                if let Command::Forget(question) = command {
+                    Some(question)
+                } else {
+                    None
+                }
+            })
+            .collect();
+        for command in &self.commands {
+            command
+                .apply(tx, run, |question| !forgotten.contains(question))
                 .await?;
         }
         for (position, (topic, bytes)) in (0i64..).zip(&self.requests) {
             let sql = "INSERT INTO outbox (tenant, run, topic, dispatched_at, position, bytes) VALUES ($1, $2, $3, $4, $5, $6)";
-            of_run(sql, run)
-                .bind(topic)
-                .bind(self.now.0)
-                .bind(position)
-                .bind(bytes)
-                .execute(&mut *tx)
+            run_sql!(sql, run, topic, tx.now, position, bytes)
+                .on(tx.db())
                 .await?;
         }
         for topic in &self.abandoned {
@@ -318,13 +453,9 @@ impl Commit {
                 "UPDATE outbox SET wanted = 0 WHERE tenant = $1 AND run = $2 AND topic = $3",
                 "DELETE FROM inbox WHERE tenant = $1 AND run = $2 AND topic = $3",
             ] {
-                of_run(sql, run).bind(topic).execute(&mut *tx).await?;
+                run_sql!(sql, run, topic).on(tx.db()).await?;
             }
         }
         Ok(())
     }
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("plain data")
 }

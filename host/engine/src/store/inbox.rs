@@ -2,15 +2,27 @@
 //!
 //! A message's number comes from its run's row, whose lock orders arrivals with the run's commits.
 
-use sqlx::{AnyConnection, Row};
+use serde::{Deserialize, Serialize};
 
-use super::{Store, Write, of_run};
-use crate::{Code, Result, RunKey, Time, limits};
+use super::sql::{Fetch, rows, run_sql};
+use super::{Store, Tx, Write, questions, runs};
+use crate::keys::{Keys, Sealed};
+use crate::{Code, Json, Name, Result, RunKey, Time, guest, limits, versioned};
 
-#[derive(Debug, Clone, Copy)]
-pub struct Arrival {
-    pub message: i64,
-    pub at: Time,
+rows! {
+    #[derive(Debug, Clone, Copy)]
+    pub struct Arrival {
+        message: i64,
+        arrived_at: Time,
+    }
+}
+
+/// A signal, or a call to a link, as it is stored.
+#[derive(Serialize, Deserialize)]
+pub struct Delivery {
+    pub data: String,
+    /// If its sender waits for a reply.
+    pub question: Option<Name>,
 }
 
 impl Store {
@@ -22,22 +34,11 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Vec<Arrival>> {
-        let query = of_run(
-            "SELECT message, arrived_at FROM inbox
-             WHERE tenant = $1 AND run = $2 AND topic = $3 AND message > $4 ORDER BY message LIMIT $5",
-            run,
-        );
-        let query = query
-            .bind(topic)
-            .bind(after)
-            .bind(limit as i64)
-            .try_map(|row| {
-                Ok(Arrival {
-                    message: row.try_get(0)?,
-                    at: Time(row.try_get(1)?),
-                })
-            });
-        Ok(query.fetch_all(&self.pool).await?)
+        let sql = "SELECT message, arrived_at FROM inbox
+                   WHERE tenant = $1 AND run = $2 AND topic = $3 AND message > $4 ORDER BY message LIMIT $5";
+        run_sql!(sql, run, topic, after, limit as i64)
+            .all(&self.pool)
+            .await
     }
 
     pub async fn message(
@@ -47,96 +48,142 @@ impl Store {
         message: i64,
     ) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT bytes FROM inbox WHERE tenant = $1 AND run = $2 AND topic = $3 AND message = $4";
-        let query = of_run(sql, run)
-            .bind(topic)
-            .bind(message)
-            .try_map(|row| row.try_get(0));
-        Ok(query.fetch_optional(&self.pool).await?)
+        run_sql!(sql, run, topic, message).value(&self.pool).await
     }
 }
 
-/// Stores consecutive messages, and wakes the run if it is listening. False if the
-/// run is not there, has ended, or would have too many signals pending.
+/// Counts arrivals, and wakes the run if it is listening. Gives the last one's number, or none if the
+/// run is not there or would have too many signals pending. A failed run takes all but signals, for its retry.
+async fn announce(
+    tx: &mut Tx<'_>,
+    run: &RunKey,
+    count: usize,
+    signals: i64,
+) -> Result<Option<i64>> {
+    let sql = "UPDATE runs SET last_message = last_message + $3, pending_signals = pending_signals + $4,
+                   wake_at = CASE WHEN listening = 1 AND (wake_at IS NULL OR wake_at > $5) THEN $5 ELSE wake_at END
+               WHERE tenant = $1 AND run = $2 AND (ended_at IS NULL OR (status = 'failed' AND $4 = 0))
+                   AND pending_signals + $4 <= $6
+               RETURNING last_message, listening";
+    let found: Option<(i64, i64)> = run_sql!(
+        sql,
+        run,
+        count as i64,
+        signals,
+        tx.now,
+        limits::PENDING_SIGNALS
+    )
+    .one(tx.db())
+    .await?;
+    if let Some((_, 1)) = found {
+        tx.changed(run, None, true);
+    }
+    Ok(found.map(|(last, _)| last))
+}
+
+/// Has a run look again at something that it reads for itself, such as a child or an event.
+pub(super) async fn poke(tx: &mut Tx<'_>, run: &RunKey) -> Result<()> {
+    announce(tx, run, 1, 0).await.map(drop)
+}
+
+/// Stores consecutive messages. False if the run does not take them.
 pub(super) async fn deliver(
-    tx: &mut AnyConnection,
+    tx: &mut Tx<'_>,
     run: &RunKey,
     topic: &str,
     messages: &[Vec<u8>],
     signals: i64,
-    now: Time,
-) -> sqlx::Result<bool> {
-    let update = of_run(
-        "UPDATE runs SET last_message = last_message + $3, pending_signals = pending_signals + $4,
-             wake_at = CASE WHEN listening = 1 AND (wake_at IS NULL OR wake_at > $5) THEN $5 ELSE wake_at END
-         WHERE tenant = $1 AND run = $2 AND status IN ('running', 'snoozed', 'waiting')
-             AND pending_signals + $4 <= $6
-         RETURNING last_message",
-        run,
-    );
-    let update = update
-        .bind(messages.len() as i64)
-        .bind(signals)
-        .bind(now.0)
-        .bind(limits::PENDING_SIGNALS);
-    let Some(row) = update.fetch_all(&mut *tx).await?.pop() else {
+) -> Result<bool> {
+    let Some(last) = announce(tx, run, messages.len(), signals).await? else {
         return Ok(false);
     };
-    let first = row.try_get::<i64, _>(0)? + 1 - messages.len() as i64;
-    for (message, bytes) in (first..).zip(messages) {
-        let insert = of_run("INSERT INTO inbox VALUES ($1, $2, $3, $4, $5, $6)", run);
-        insert
-            .bind(topic)
-            .bind(message)
-            .bind(now.0)
-            .bind(bytes)
-            .execute(&mut *tx)
-            .await?;
+    for (message, bytes) in (last + 1 - messages.len() as i64..).zip(messages) {
+        run_sql!(
+            "INSERT INTO inbox VALUES ($1, $2, $3, $4, $5, $6)",
+            run,
+            topic,
+            message,
+            tx.now,
+            bytes
+        )
+        .on(tx.db())
+        .await?;
     }
     Ok(true)
 }
 
 pub struct SendSignal {
-    pub run: RunKey,
-    pub topic: String,
-    pub payload: Vec<u8>,
-    pub now: Time,
+    run: RunKey,
+    topic: String,
+    sealed: Vec<u8>,
+    /// The question, and the run that asks it unless a caller does.
+    question: Option<(Name, Option<Name>)>,
+}
+
+impl SendSignal {
+    pub fn new(
+        keys: &Keys,
+        run: RunKey,
+        name: &Name,
+        payload: &Json,
+        question: Option<(Name, Option<Name>)>,
+    ) -> Self {
+        Self::under(keys, run, guest::signal_topic(name), payload, question)
+    }
+
+    pub fn under(
+        keys: &Keys,
+        run: RunKey,
+        topic: String,
+        data: &Json,
+        question: Option<(Name, Option<Name>)>,
+    ) -> Self {
+        let delivery = Delivery {
+            data: data.as_str().to_owned(),
+            question: question.as_ref().map(|(question, _)| question.clone()),
+        };
+        let sealed = keys.seal(
+            &run,
+            Sealed::Message { topic: &topic },
+            &versioned::encode(&delivery),
+        );
+        Self {
+            run,
+            topic,
+            sealed,
+            question,
+        }
+    }
 }
 
 impl Write for SendSignal {
-    type Output = Result<()>;
+    /// The question, if there is one.
+    type Output = Option<Name>;
 
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<Result<()>> {
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Name>> {
         let Self {
             run,
             topic,
-            payload,
-            now,
+            sealed,
+            question,
         } = self;
-        if deliver(tx, run, topic, std::slice::from_ref(payload), 1, *now).await? {
-            return Ok(Ok(()));
+        if !deliver(tx, run, topic, std::slice::from_ref(sealed), 1).await? {
+            return Err(match runs::status(tx.db(), run).await? {
+                status if status.has_ended() => run.has_ended(status),
+                _ => Code::TooLarge.error(format!(
+                    "run {} already has {} signals that it has not taken",
+                    run.id,
+                    limits::PENDING_SIGNALS
+                )),
+            });
         }
-        let query = of_run(
-            "SELECT status FROM runs WHERE tenant = $1 AND run = $2",
-            run,
-        );
-        let status: Option<String> = query
-            .try_map(|row| row.try_get(0))
-            .fetch_optional(tx)
-            .await?;
-        Ok(Err(match status {
-            None => run.not_found(),
-            Some(status) if status.parse().is_ok_and(crate::Status::has_ended) => {
-                Code::RunEnded.error(format!("run {} has already {status}", run.id))
-            }
-            Some(_) => Code::TooLarge.error(format!(
-                "run {} already has {} signals that it has not taken",
-                run.id,
-                limits::PENDING_SIGNALS
-            )),
-        }))
+        if let Some((question, asker)) = question {
+            questions::ask(tx, run.tenant, question, asker.as_ref(), Some(&run.id)).await?;
+        }
+        Ok(question.as_ref().map(|(question, _)| question.clone()))
     }
 
     fn bytes(&self) -> usize {
-        self.payload.len()
+        self.sealed.len()
     }
 }

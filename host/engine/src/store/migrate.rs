@@ -1,9 +1,10 @@
-//! The schema's version, and the key that the database belongs to.
+//! The database's own settings: its schema's version, its key and its public URL.
 
 use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Executor};
 
 use super::dialect::Dialect;
-use super::{Store, Write, damaged};
+use super::sql::{Fetch, sql};
+use super::{Store, Tx, Write, damaged};
 use crate::{Code, Result};
 
 /// The schema's version is how many of these have run. Add to the end, and never edit a released one.
@@ -58,20 +59,27 @@ impl Store {
 
     /// Gives the fingerprint that stands, which is another's if that came first.
     pub async fn adopt_key(&self, fingerprint: &str) -> Result<Option<String>> {
-        self.write(AdoptKey(fingerprint.to_owned())).await
+        let sql = "INSERT INTO settings VALUES ('key', $1) ON CONFLICT DO NOTHING";
+        self.write(Set(sql, fingerprint.to_owned())).await?;
+        self.key_fingerprint().await
+    }
+
+    pub async fn public_url(&self) -> Result<Option<String>> {
+        Ok(setting(&mut *self.pool.acquire().await?, "public_url").await?)
+    }
+
+    pub async fn set_public_url(&self, url: &str) -> Result<()> {
+        let sql = "INSERT INTO settings VALUES ('public_url', $1) ON CONFLICT (name) DO UPDATE SET value = $1";
+        self.write(Set(sql, url.to_owned())).await
     }
 }
 
-struct AdoptKey(String);
+struct Set(&'static str, String);
 
-impl Write for AdoptKey {
-    type Output = Option<String>;
+impl Write for Set {
+    type Output = ();
 
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<Self::Output> {
-        sqlx::query("INSERT INTO settings VALUES ('key', $1) ON CONFLICT DO NOTHING")
-            .bind(&self.0)
-            .execute(&mut *tx)
-            .await?;
-        setting(tx, "key").await
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
+        sql!(self.0, &self.1).on(tx.db()).await.map(drop)
     }
 }

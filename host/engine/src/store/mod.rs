@@ -1,34 +1,58 @@
 //! One store for SQLite and PostgreSQL.
 //!
 //! Reads use the pool. Every change is a [`Write`], and goes through one writer that
-//! commits whatever has queued up together. Values arrive here already sealed.
+//! commits whatever has queued up together.
 
+mod command;
 mod commit;
+mod control;
 mod dialect;
+mod ending;
+mod events;
 mod inbox;
 mod journal;
+mod links;
 mod migrate;
 mod outbox;
-mod programs;
+mod publish;
+mod questions;
+mod repeats;
+mod retention;
 mod runs;
+mod schedules;
+mod search;
+mod sql;
+mod start;
 mod tenants;
+mod variables;
+mod workflows;
 mod writer;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::query::Query;
-use sqlx::{Any, AnyPool, Row};
+use sqlx::AnyPool;
 
-pub use self::commit::{Commit, Next, Parked};
+pub use self::command::Command;
+pub use self::commit::{Commit, Next, Parked, Seen};
+pub use self::control::{Act, Hold};
 use self::dialect::Dialect;
-pub use self::inbox::{Arrival, SendSignal};
-pub use self::outbox::{Answer, Outgoing};
-pub use self::programs::{AddProgram, Digest, PointWorkflow};
-pub use self::runs::{Due, InsertRun};
-pub use self::tenants::SetZone;
-use self::writer::{Write, Writer};
-use crate::{Code, Error, Result, RunKey, Time};
+pub use self::events::Listener;
+pub use self::inbox::{Arrival, Delivery, SendSignal};
+pub use self::links::UseLink;
+pub use self::outbox::{Outcome, Outgoing, Settle};
+pub use self::publish::Publish;
+pub use self::repeats::{Once, Repeatable};
+pub use self::runs::Due;
+pub use self::schedules::{DueSchedule, Fire, NoteScheduleError, StartRecord};
+pub use self::start::{NewRun, Parent};
+pub use self::tenants::{SetSecret, SetZone};
+pub use self::variables::{DeleteVariable, Expect, SetVariable};
+pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetState, StoredWorkflow};
+pub use self::writer::Write;
+use self::writer::{Tx, Writer};
+use crate::hub::Hub;
+use crate::{Clock, Code, Error, Result};
 
 #[derive(Clone)]
 pub struct Store {
@@ -38,10 +62,15 @@ pub struct Store {
 
 impl Store {
     /// Brings the schema up to date, or refuses one from a newer release untouched.
-    pub async fn open(url: Option<&str>, sqlite_file: &Path) -> Result<Self> {
+    pub async fn open(
+        url: Option<&str>,
+        sqlite_file: &Path,
+        clock: Arc<dyn Clock>,
+        hub: Arc<Hub>,
+    ) -> Result<Self> {
         let (dialect, pool) = Dialect::connect(url, sqlite_file).await?;
         migrate::migrate(dialect, &pool).await?;
-        let writer = Writer::start(dialect, pool.clone());
+        let writer = Writer::start(dialect, pool.clone(), clock, hub);
         Ok(Self { pool, writer })
     }
 
@@ -55,17 +84,14 @@ impl Store {
     }
 }
 
-type Statement<'a> = Query<'a, Any, AnyArguments>;
-
-/// A statement whose `$1` and `$2` are a run's tenant and id.
-fn of_run<'a>(sql: &'static str, run: &RunKey) -> Statement<'a> {
-    sqlx::query(sql).bind(run.tenant.0).bind(run.id.as_str())
-}
-
-fn time(row: &AnyRow, column: &str) -> sqlx::Result<Option<Time>> {
-    Ok(row.try_get::<Option<i64>, _>(column)?.map(Time))
-}
-
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Code::DamagedData.error(format!("a stored value cannot be read: {cause}"))
+}
+
+/// Sets apart a refusal, after which the transaction can go on, from the database's own failure.
+fn refusable<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.code.is_fault() => Err(error),
+        outcome => Ok(outcome),
+    }
 }

@@ -1,11 +1,11 @@
-//! Requests that were committed with a slice, and whose outcome is not yet known.
+//! Requests and mail that were committed with a slice, and whose outcome is not yet known.
 
-use sqlx::{AnyConnection, Row};
+use std::sync::Arc;
 
 use super::inbox::deliver;
-use super::runs::run_key;
-use super::{Store, Write, of_run};
-use crate::{Result, RunKey, Scope, Time};
+use super::sql::{Fetch, run_sql, sql};
+use super::{Store, Tx, Write, journal, questions};
+use crate::{Label, Name, Result, RunKey, Scope, Stream, TenantId, Time};
 
 #[derive(Clone)]
 pub struct Outgoing {
@@ -18,72 +18,106 @@ impl Store {
     /// In the order in which they were made.
     pub async fn unanswered(&self, scope: &Scope) -> Result<Vec<Outgoing>> {
         let query = match scope {
-            Scope::All => sqlx::query(
-                "SELECT tenant, run, topic, dispatched_at FROM outbox ORDER BY dispatched_at, position",
-            ),
-            Scope::Run(run) => of_run(
+            Scope::All => sql!("SELECT tenant, run, topic, dispatched_at FROM outbox ORDER BY dispatched_at, position"),
+            Scope::Run(run) => run_sql!(
                 "SELECT tenant, run, topic, dispatched_at FROM outbox
-                 WHERE tenant = $1 AND run = $2 ORDER BY dispatched_at, position",
-                run,
+                 WHERE tenant = $1 AND (run = $2 OR run IN (SELECT run FROM runs WHERE tenant = $1 AND root = $2))
+                 ORDER BY dispatched_at, position",
+                run
             ),
         };
-        let outgoing = |row| {
-            Ok(Outgoing {
-                run: run_key(row)?,
-                topic: row.try_get("topic")?,
-                dispatched_at: Time(row.try_get("dispatched_at")?),
-            })
+        let rows: Vec<(TenantId, Name, String, Time)> = query.all(&self.pool).await?;
+        let outgoing = |(tenant, id, topic, dispatched_at): (TenantId, _, _, _)| Outgoing {
+            run: tenant.run(id),
+            topic,
+            dispatched_at,
         };
-        query
-            .fetch_all(&self.pool)
-            .await?
-            .iter()
-            .map(outgoing)
-            .collect()
+        Ok(rows.into_iter().map(outgoing).collect())
     }
 
+    /// None once its run has been halted.
     pub async fn request(&self, run: &RunKey, topic: &str) -> Result<Option<Vec<u8>>> {
-        let query = of_run(
+        run_sql!(
             "SELECT bytes FROM outbox WHERE tenant = $1 AND run = $2 AND topic = $3",
             run,
-        );
-        Ok(query
-            .bind(topic)
-            .try_map(|row| row.try_get(0))
-            .fetch_optional(&self.pool)
-            .await?)
+            topic
+        )
+        .value(&self.pool)
+        .await
+    }
+
+    /// The run that may wait for this message's receipts.
+    pub async fn sender_of(&self, tenant: TenantId, message_id: &Label) -> Result<Option<Name>> {
+        sql!(
+            "SELECT run FROM sent_messages WHERE tenant = $1 AND message_id = $2",
+            tenant,
+            message_id
+        )
+        .value(&self.pool)
+        .await
     }
 }
 
-/// Moves a request's outcome to its run's inbox, once, if the run still wants it.
+/// Stores an outcome, once.
 #[derive(Clone)]
-pub struct Answer {
-    pub to: Outgoing,
-    pub messages: std::sync::Arc<[Vec<u8>]>,
-    pub now: Time,
+pub struct Settle {
+    pub of: Outgoing,
+    pub outcome: Outcome,
+    /// For the timeline.
+    pub note: String,
 }
 
-impl Write for Answer {
+#[derive(Clone)]
+pub enum Outcome {
+    /// Sealed, for the inbox.
+    Response(Arc<[Vec<u8>]>),
+    Mail {
+        question: Name,
+        message_id: Label,
+        sent: Result<()>,
+    },
+}
+
+impl Write for Settle {
     type Output = ();
 
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<()> {
-        let Outgoing { run, topic, .. } = &self.to;
-        let delete = of_run(
-            "DELETE FROM outbox WHERE tenant = $1 AND run = $2 AND topic = $3 RETURNING wanted",
-            run,
-        );
-        let wanted: Vec<i64> = delete
-            .bind(topic)
-            .try_map(|row| row.try_get(0))
-            .fetch_all(&mut *tx)
-            .await?;
-        if wanted == [1] {
-            deliver(tx, run, topic, &self.messages, 0, self.now).await?;
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
+        let Outgoing { run, topic, .. } = &self.of;
+        let sql =
+            "DELETE FROM outbox WHERE tenant = $1 AND run = $2 AND topic = $3 RETURNING wanted";
+        let Some(wanted) = run_sql!(sql, run, topic).value::<i64>(tx.db()).await? else {
+            return Ok(());
+        };
+        journal::note(tx, run, Stream::Request, &self.note).await?;
+        match &self.outcome {
+            Outcome::Response(messages) if wanted == 1 => {
+                deliver(tx, run, topic, messages, 0).await.map(drop)
+            }
+            Outcome::Response(_) => Ok(()),
+            Outcome::Mail {
+                question,
+                message_id,
+                sent,
+            } => {
+                if sent.is_err() {
+                    let sql = "DELETE FROM sent_messages WHERE tenant = $1 AND run = $2 AND message_id = $3";
+                    run_sql!(sql, run, message_id).on(tx.db()).await?;
+                }
+                questions::answer(
+                    tx,
+                    run.tenant,
+                    question,
+                    &sent.clone().map(|()| "null".to_owned()),
+                )
+                .await
+            }
         }
-        Ok(())
     }
 
     fn bytes(&self) -> usize {
-        self.messages.iter().map(Vec::len).sum()
+        match &self.outcome {
+            Outcome::Response(messages) => messages.iter().map(Vec::len).sum(),
+            Outcome::Mail { .. } => 0,
+        }
     }
 }

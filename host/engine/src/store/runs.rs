@@ -1,224 +1,162 @@
-//! Starting runs, finding those that are due, and looking at them.
+//! What a node and its slices read of runs.
 
-use chrono_tz::Tz;
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
+use super::sql::{Db, Fetch, rows, run_sql, sql};
+use super::{Digest, Store};
+use crate::{Json, Label, Name, Result, RunKey, Scope, Status, TenantId, Time, WorkflowState};
 
-use super::{Digest, Store, Write, damaged, of_run, time};
-use crate::{Json, Name, Result, Run, RunDetail, RunFilter, RunKey, Scope, TenantId, Time};
+rows! {
+    /// What a slice starts from.
+    #[derive(Clone)]
+    pub struct Due {
+        workflow: Name,
+        state: WorkflowState,
+        allow_http: String,
+        program: Digest,
+        business_key: Option<Label>,
+        parent: Option<Name>,
+        root: Option<Name>,
+        status: Status,
+        /// Whether it should have a snapshot. Without one it must never start again from the top.
+        is_parked: i64,
+        version: i64,
+        wake_at: Option<Time>,
+        has_listeners: i64,
+        last_message: i64,
+        nudges: i64,
+        first_event: i64,
+        last_event: i64,
+        attempt: i64,
+        handovers: i64,
+        deadline: Option<Time>,
+        halt_at: Option<Time>,
+        woken_at: Option<Time>,
+        started_at: Time,
+        zone: String,
+        carried: Option<Vec<u8>>,
+        /// None at the start, and when the caller already holds this version.
+        snapshot: Option<Vec<u8>>,
+    }
 
-macro_rules! select_runs {
-    ($rest:literal) => {
-        concat!(
-            "SELECT run, workflow, program, status, waiting_for, wake_at, deadline, parks, handovers,
-                    started_at, updated_at, failure ",
-            $rest
-        )
-    };
+    /// How a child stands.
+    pub struct Child {
+        run: Name,
+        status: Status,
+        ended_at: Option<Time>,
+        result: Option<Json>,
+        failure: Option<Json>,
+    }
 }
 
-/// What a slice starts from.
-pub struct Due {
-    pub workflow: Name,
-    pub program: Digest,
-    pub version: i64,
-    pub wake_at: Option<Time>,
-    pub deadline: Option<Time>,
-    pub last_message: i64,
-    pub handovers: i64,
-    pub started_at: Time,
-    pub zone: Tz,
-    /// None at the start, and when the caller already holds this version.
-    pub snapshot: Option<Vec<u8>>,
+pub(super) async fn input(db: impl Db<'_>, run: &RunKey) -> Result<Option<String>> {
+    run_sql!(
+        "SELECT input FROM inputs WHERE tenant = $1 AND run = $2",
+        run
+    )
+    .value(db)
+    .await
+}
+
+pub(super) async fn status(db: impl Db<'_>, run: &RunKey) -> Result<Status> {
+    let status = run_sql!(
+        "SELECT status FROM runs WHERE tenant = $1 AND run = $2",
+        run
+    )
+    .value(db)
+    .await?;
+    status.ok_or_else(|| run.not_found())
 }
 
 impl Store {
     pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
-        let query = of_run(
-            "SELECT workflow, program, version, wake_at, deadline, last_message, handovers, started_at, zone,
-                    CASE WHEN version <> $3 THEN snapshot END AS snapshot
-             FROM runs r JOIN tenants t ON t.tenant = r.tenant WHERE r.tenant = $1 AND run = $2",
-            run,
-        );
-        let Some(row) = query
-            .bind(held_version.unwrap_or(-1))
-            .fetch_optional(&self.pool)
-            .await?
-        else {
-            return Ok(None);
-        };
-        Ok(Some(Due {
-            workflow: Name::stored(row.try_get("workflow")?),
-            program: row.try_get("program")?,
-            version: row.try_get("version")?,
-            wake_at: time(&row, "wake_at")?,
-            deadline: time(&row, "deadline")?,
-            last_message: row.try_get("last_message")?,
-            handovers: row.try_get("handovers")?,
-            started_at: Time(row.try_get("started_at")?),
-            zone: hibernal_when::zone(row.try_get("zone")?)?,
-            snapshot: row.try_get("snapshot")?,
-        }))
+        let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status, version,
+                       wake_at, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
+                       deadline, halt_at, woken_at, started_at, zone,
+                       CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
+                       CASE WHEN snapshot IS NULL THEN carried END AS carried,
+                       CASE WHEN version <> $3 THEN snapshot END AS snapshot
+                   FROM runs r JOIN tenants t ON t.tenant = r.tenant
+                   JOIN workflows w ON w.tenant = r.tenant AND w.name = r.workflow
+                   WHERE r.tenant = $1 AND run = $2";
+        run_sql!(sql, run, held_version.unwrap_or(-1))
+            .one(&self.pool)
+            .await
     }
 
     /// The scope's earliest wake-ups, in order.
     pub async fn next_wakes(&self, scope: &Scope, limit: usize) -> Result<Vec<(Time, RunKey)>> {
         let query = match scope {
             Scope::All => {
-                sqlx::query("SELECT wake_at, tenant, run FROM runs WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1")
-                    .bind(limit as i64)
+                sql!(
+                    "SELECT wake_at, tenant, run FROM runs WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1",
+                    limit as i64
+                )
             }
-            Scope::Run(run) => of_run(
-                "SELECT wake_at, tenant, run FROM runs WHERE tenant = $1 AND run = $2 AND wake_at IS NOT NULL",
+            Scope::Run(run) => run_sql!(
+                "SELECT * FROM (
+                     SELECT wake_at, tenant, run FROM runs WHERE tenant = $1 AND run = $2
+                     UNION ALL SELECT wake_at, tenant, run FROM runs WHERE tenant = $1 AND root = $2
+                 ) AS family WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $3",
                 run,
+                limit as i64
             ),
         };
-        let rows = query.fetch_all(&self.pool).await?;
-        rows.iter()
-            .map(|row| Ok((Time(row.try_get("wake_at")?), run_key(row)?)))
-            .collect()
+        let rows: Vec<(Time, TenantId, Name)> = query.all(&self.pool).await?;
+        Ok(rows
+            .into_iter()
+            .map(|(time, tenant, id)| (time, tenant.run(id)))
+            .collect())
+    }
+
+    pub async fn status(&self, run: &RunKey) -> Result<Status> {
+        status(&self.pool, run).await
     }
 
     pub async fn input(&self, run: &RunKey) -> Result<Option<String>> {
-        let query = of_run(
-            "SELECT input FROM inputs WHERE tenant = $1 AND run = $2",
-            run,
-        );
-        Ok(query
-            .try_map(|row| row.try_get(0))
-            .fetch_optional(&self.pool)
-            .await?)
+        input(&self.pool, run).await
     }
 
     pub async fn piece(&self, run: &RunKey, piece: u64) -> Result<Option<Vec<u8>>> {
-        let query = of_run(
-            "SELECT bytes FROM pieces WHERE tenant = $1 AND run = $2 AND piece = $3",
-            run,
-        );
-        Ok(query
-            .bind(piece.cast_signed())
-            .try_map(|row| row.try_get(0))
-            .fetch_optional(&self.pool)
-            .await?)
+        let sql = "SELECT bytes FROM pieces WHERE tenant = $1 AND run = $2 AND piece = $3";
+        run_sql!(sql, run, piece.cast_signed())
+            .value(&self.pool)
+            .await
     }
 
-    pub async fn run(&self, run: &RunKey) -> Result<Option<RunDetail>> {
-        let query = of_run(
-            select_runs!(
-                ", result, COALESCE(length(snapshot), 0) + COALESCE(
-                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS snapshot_bytes
-                 FROM runs WHERE tenant = $1 AND run = $2"
-            ),
-            run,
-        );
-        let Some(row) = query.fetch_optional(&self.pool).await? else {
+    pub async fn child(&self, parent: &RunKey, id: &Name) -> Result<Option<Child>> {
+        let sql = "SELECT run, status, ended_at, result, failure FROM runs WHERE tenant = $1 AND run = $3 AND parent = $2";
+        run_sql!(sql, parent, id).one(&self.pool).await
+    }
+
+    /// When the last of a group ended, if all have. An empty group ended long ago.
+    pub async fn latch_opened(&self, parent: &RunKey, latch: &Name) -> Result<Option<Time>> {
+        let sql = "SELECT COALESCE((SELECT MAX(ended_at) FROM runs WHERE tenant = $1 AND parent = $2 AND latch = $3), 0)
+                   WHERE NOT EXISTS (SELECT 1 FROM runs WHERE tenant = $1 AND parent = $2 AND latch = $3 AND ended_at IS NULL)";
+        run_sql!(sql, parent, latch).value(&self.pool).await
+    }
+
+    /// In the order in which they were started. None if their results come to more than `max_bytes`.
+    pub async fn latch_members(
+        &self,
+        parent: &RunKey,
+        latch: &Name,
+        max_bytes: usize,
+    ) -> Result<Option<Vec<Child>>> {
+        let size = "SELECT CAST(COALESCE(SUM(64 + COALESCE(length(result), 0) + COALESCE(length(failure), 0)), 0) AS BIGINT)
+                    FROM runs WHERE tenant = $1 AND parent = $2 AND latch = $3";
+        if run_sql!(size, parent, latch).value(&self.pool).await? > Some(max_bytes as i64) {
             return Ok(None);
-        };
-        let json = |text: Option<String>| {
-            text.map(|text| Json::parse(&text, "a stored value"))
-                .transpose()
-        };
-        Ok(Some(RunDetail {
-            run: summary(&row)?,
-            input: json(self.input(run).await?)?,
-            result: json(row.try_get("result")?)?,
-            snapshot_bytes: row.try_get("snapshot_bytes")?,
-        }))
-    }
-
-    /// Newest first.
-    pub async fn runs(&self, tenant: TenantId, filter: &RunFilter) -> Result<Vec<Run>> {
-        let query = sqlx::query(select_runs!(
-            "FROM runs WHERE tenant = $1 AND ($2 IS NULL OR status = $2) AND ($3 IS NULL OR workflow = $3)
-             ORDER BY started_at DESC LIMIT $4"
-        ))
-        .bind(tenant.0)
-        .bind(filter.status.map(<&str>::from))
-        .bind(filter.workflow.as_ref().map(Name::as_str))
-        .bind(i64::from(filter.limit));
-        query
-            .fetch_all(&self.pool)
-            .await?
-            .iter()
-            .map(summary)
-            .collect()
-    }
-}
-
-pub(super) fn run_key(row: &AnyRow) -> Result<RunKey> {
-    Ok(RunKey {
-        tenant: TenantId(row.try_get("tenant")?),
-        id: Name::stored(row.try_get("run")?),
-    })
-}
-
-fn summary(row: &AnyRow) -> Result<Run> {
-    fn json<T: serde::de::DeserializeOwned + Default>(row: &AnyRow, column: &str) -> Result<T> {
-        let text: Option<&str> = row.try_get(column)?;
-        text.map_or_else(|| Ok(T::default()), serde_json::from_str)
-            .map_err(damaged)
-    }
-    Ok(Run {
-        id: Name::stored(row.try_get("run")?),
-        workflow: Name::stored(row.try_get("workflow")?),
-        version: hex::encode(row.try_get::<Digest, _>("program")?),
-        status: row.try_get::<&str, _>("status")?.parse().map_err(damaged)?,
-        waiting_for: json(row, "waiting_for")?,
-        wake_at: time(row, "wake_at")?,
-        deadline: time(row, "deadline")?,
-        parks: row.try_get("parks")?,
-        handovers: row.try_get("handovers")?,
-        started_at: Time(row.try_get("started_at")?),
-        updated_at: Time(row.try_get("updated_at")?),
-        failure: json(row, "failure")?,
-    })
-}
-
-pub struct InsertRun {
-    pub run: RunKey,
-    pub workflow: Name,
-    pub program: Digest,
-    pub input: Option<Json>,
-    pub deadline: Option<Time>,
-    pub now: Time,
-}
-
-impl Write for InsertRun {
-    /// False if the id is taken.
-    type Output = bool;
-
-    async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<bool> {
-        let insert = of_run(
-            "INSERT INTO runs (tenant, run, workflow, program, deadline, status, wake_at, started_at, updated_at)
-             VALUES ($1, $2, $3, $4, $5, 'running', $6, $6, $6) ON CONFLICT DO NOTHING",
-            &self.run,
-        )
-        .bind(self.workflow.as_str())
-        .bind(self.program)
-        .bind(self.deadline.map(|time| time.0))
-        .bind(self.now.0);
-        let is_new = insert.execute(&mut *tx).await?.rows_affected() == 1;
-        if is_new && let Some(input) = &self.input {
-            set_input(tx, &self.run, input).await?;
         }
-        Ok(is_new)
+        let sql = "SELECT run, status, ended_at, result, failure FROM runs
+                   WHERE tenant = $1 AND parent = $2 AND latch = $3 ORDER BY started_at, run";
+        run_sql!(sql, parent, latch).all(&self.pool).await.map(Some)
     }
 
-    fn bytes(&self) -> usize {
-        self.input.as_ref().map_or(0, |input| input.as_str().len())
-    }
-}
-
-pub(super) async fn set_input(
-    tx: &mut AnyConnection,
-    run: &RunKey,
-    input: &Json,
-) -> sqlx::Result<()> {
-    let sql =
-        "INSERT INTO inputs VALUES ($1, $2, $3) ON CONFLICT (tenant, run) DO UPDATE SET input = $3";
-    of_run(sql, run)
-        .bind(input.as_str())
-        .execute(tx)
+    pub async fn label_names(&self, run: &RunKey) -> Result<Vec<Name>> {
+        run_sql!(
+            "SELECT name FROM labels WHERE tenant = $1 AND run = $2",
+            run
+        )
+        .column(&self.pool)
         .await
-        .map(drop)
+    }
 }

@@ -3,9 +3,11 @@
 CREATE TABLE tenants (
     tenant BIGINT PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    zone TEXT NOT NULL
+    zone TEXT NOT NULL,
+    -- Numbers events. The lock on this row puts them in the order of their commits.
+    last_event BIGINT NOT NULL
 );
-INSERT INTO tenants VALUES (1, 'default', 'UTC');
+INSERT INTO tenants VALUES (1, 'default', 'UTC', 0);
 
 -- Rewritten components. `source` is the digest of the upload and the rewriter's version.
 CREATE TABLE programs (
@@ -22,7 +24,46 @@ CREATE TABLE workflows (
     tenant BIGINT NOT NULL,
     name TEXT NOT NULL,
     program BYTES NOT NULL,
+    state TEXT NOT NULL,
+    allow_http TEXT NOT NULL,
     PRIMARY KEY (tenant, name)
+) KEYED;
+
+CREATE TABLE versions (
+    tenant BIGINT NOT NULL,
+    workflow TEXT NOT NULL,
+    program BYTES NOT NULL,
+    deployed_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, workflow, program)
+) KEYED;
+
+-- What each workflow's manifest says an event does: `start`, `cancel` or `declare`.
+CREATE TABLE rules (
+    tenant BIGINT NOT NULL,
+    event TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    effect TEXT NOT NULL,
+    matcher BYTES NOT NULL,
+    PRIMARY KEY (tenant, event, workflow, position)
+) KEYED;
+
+CREATE TABLE schedules (
+    tenant BIGINT NOT NULL,
+    workflow TEXT NOT NULL,
+    identity TEXT NOT NULL,
+    next_at BIGINT NOT NULL,
+    last_error TEXT,
+    PRIMARY KEY (tenant, workflow, identity)
+) KEYED;
+CREATE INDEX schedules_by_time ON schedules (next_at);
+
+CREATE TABLE polled_records (
+    tenant BIGINT NOT NULL,
+    workflow TEXT NOT NULL,
+    url TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (tenant, workflow, url, record)
 ) KEYED;
 
 CREATE TABLE runs (
@@ -30,28 +71,58 @@ CREATE TABLE runs (
     run TEXT NOT NULL,
     workflow TEXT NOT NULL,
     program BYTES NOT NULL,
+    business_key TEXT,
+    parent TEXT,
+    -- The ancestor that has no parent.
+    root TEXT,
+    latch TEXT,
+    detached BIGINT NOT NULL DEFAULT 0,
     status TEXT NOT NULL,
-    -- The fence: each slice's commit adds one.
+    -- Why it has no instance yet, if it is not simply due: `queued` or `retry`.
+    phase TEXT,
+    -- The fence: each slice's commit adds one, and so does an end from outside.
     version BIGINT NOT NULL DEFAULT 0,
+    -- The last version from which a slice staged pieces, whether or not it went on to commit.
+    staged_in BIGINT,
     wake_at BIGINT,
-    -- Whether a message wakes it.
+    -- Whether a message wakes it, whether it has listeners, and whether `wake` moves it.
     listening BIGINT NOT NULL DEFAULT 0,
-    deadline BIGINT,
+    has_listeners BIGINT NOT NULL DEFAULT 0,
+    has_timers BIGINT NOT NULL DEFAULT 0,
+    -- Whether it fell due while its workflow was disabled.
+    held BIGINT NOT NULL DEFAULT 0,
+    -- These count messages, and wakes and cancels, so that a commit sees those that came during its slice.
     last_message BIGINT NOT NULL DEFAULT 0,
+    nudges BIGINT NOT NULL DEFAULT 0,
     pending_signals BIGINT NOT NULL DEFAULT 0,
+    -- It sees the events after this one.
+    first_event BIGINT NOT NULL,
     last_entry BIGINT NOT NULL DEFAULT 0,
+    attempt BIGINT NOT NULL DEFAULT 1,
     parks BIGINT NOT NULL DEFAULT 0,
     handovers BIGINT NOT NULL DEFAULT 0,
+    grace BIGINT NOT NULL,
+    deadline BIGINT,
+    halt_at BIGINT,
+    woken_at BIGINT,
     started_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
+    ended_at BIGINT,
+    note TEXT,
     waiting_for TEXT,
     failure TEXT,
     result TEXT,
+    -- What its last handover passed on from the host's own state.
+    carried BYTES,
     snapshot BYTES,
     PRIMARY KEY (tenant, run)
 );
 CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_by_start ON runs (tenant, started_at);
+CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX runs_by_key ON runs (tenant, business_key, ended_at, phase, started_at) WHERE business_key IS NOT NULL;
+CREATE INDEX runs_by_parent ON runs (tenant, parent, latch, ended_at) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_root ON runs (tenant, root) WHERE root IS NOT NULL;
 
 -- Apart from its run, whose row is written at every park.
 CREATE TABLE inputs (
@@ -60,6 +131,15 @@ CREATE TABLE inputs (
     input TEXT NOT NULL,
     PRIMARY KEY (tenant, run)
 );
+
+CREATE TABLE labels (
+    tenant BIGINT NOT NULL,
+    run TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (tenant, run, name)
+) KEYED;
+CREATE INDEX labels_by_value ON labels (tenant, name, value);
 
 CREATE TABLE pieces (
     tenant BIGINT NOT NULL,
@@ -82,7 +162,7 @@ CREATE TABLE inbox (
     PRIMARY KEY (tenant, run, topic, message)
 );
 
--- A request stays here until its outcome is in the inbox, under the same topic.
+-- A request or a mail stays here until its outcome is stored.
 CREATE TABLE outbox (
     tenant BIGINT NOT NULL,
     run TEXT NOT NULL,
@@ -94,7 +174,7 @@ CREATE TABLE outbox (
     PRIMARY KEY (tenant, run, topic)
 );
 
--- What runs print and log. It is for people, and never needed to resume.
+-- The timeline. It is for people, and never needed to resume.
 CREATE TABLE journal (
     tenant BIGINT NOT NULL,
     run TEXT NOT NULL,
@@ -103,4 +183,91 @@ CREATE TABLE journal (
     stream TEXT NOT NULL,
     bytes BYTES NOT NULL,
     PRIMARY KEY (tenant, run, entry)
+) KEYED;
+
+-- Each event once. An empty key is none.
+CREATE TABLE events (
+    tenant BIGINT NOT NULL,
+    event BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    event_key TEXT NOT NULL,
+    published_at BIGINT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (tenant, event)
 );
+CREATE INDEX events_by_name ON events (tenant, name, event_key, event);
+
+-- The events that parked runs wait for.
+CREATE TABLE listeners (
+    tenant BIGINT NOT NULL,
+    run TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    event_key TEXT NOT NULL,
+    matcher BYTES,
+    PRIMARY KEY (tenant, run, position)
+) KEYED;
+CREATE INDEX listeners_by_event ON listeners (tenant, name, event_key);
+
+-- Something asked by a run, or by a caller if `run` is null; of `target`, or of the host if that is null.
+CREATE TABLE questions (
+    tenant BIGINT NOT NULL,
+    question TEXT NOT NULL,
+    run TEXT,
+    target TEXT,
+    asked_at BIGINT NOT NULL,
+    answered_at BIGINT,
+    answer BYTES,
+    PRIMARY KEY (tenant, question)
+);
+CREATE INDEX questions_by_run ON questions (tenant, run, asked_at);
+CREATE INDEX questions_by_target ON questions (tenant, target) WHERE target IS NOT NULL;
+
+CREATE TABLE links (
+    tenant BIGINT NOT NULL,
+    hash BYTES NOT NULL,
+    run TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    -- Why it no longer works: `spent`, `replaced` or `cancelled`.
+    closed TEXT,
+    kind BYTES NOT NULL,
+    PRIMARY KEY (tenant, hash)
+);
+CREATE INDEX links_by_run ON links (tenant, run, topic);
+
+-- The messages whose receipts a run may wait for.
+CREATE TABLE sent_messages (
+    tenant BIGINT NOT NULL,
+    message_id TEXT NOT NULL,
+    run TEXT NOT NULL,
+    PRIMARY KEY (tenant, message_id)
+) KEYED;
+CREATE INDEX sent_messages_by_run ON sent_messages (tenant, run);
+
+CREATE TABLE variables (
+    tenant BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    -- The number of the event that announced it.
+    version BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE secrets (
+    tenant BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    bytes BYTES NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+
+-- The answer given to a request that had an idempotency key, by the hash of its route and key.
+CREATE TABLE repeats (
+    tenant BIGINT NOT NULL,
+    hash BYTES NOT NULL,
+    fingerprint BYTES NOT NULL,
+    first_at BIGINT NOT NULL,
+    answer TEXT NOT NULL,
+    PRIMARY KEY (tenant, hash)
+);
+CREATE INDEX repeats_by_time ON repeats (first_at);

@@ -1,7 +1,11 @@
 pub mod check;
+pub mod control;
 pub mod plugin;
 pub mod run;
 pub mod runs;
-pub mod signal;
+pub mod send;
+pub mod serve;
+pub mod start;
 pub mod tenant;
 pub mod when;
+pub mod workflows;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hibernal_engine::limits;
+use hibernal_engine::{Manifest, Name, limits};
 use hibernal_toolchains::Language;
 
 use crate::progress::Progress;
@@ -39,6 +39,21 @@ pub fn build(args: &BuildArgs) -> Result<()> {
 fn built(dir: &Path) -> Result<PathBuf> {
     let progress = Progress::default();
     hibernal_toolchains::build(dir, &|stage| progress.stage(stage))
+}
+
+/// The manifest's, or else the file's or folder's, as far as that is a name.
+pub fn name(manifest: &Manifest, path: &Path) -> Name {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let of_path = if path.is_dir() {
+        path.file_name()
+    } else {
+        path.file_stem()
+    };
+    let name = manifest
+        .name
+        .clone()
+        .or_else(|| of_path?.to_str()?.parse().ok());
+    name.unwrap_or_else(|| "step".parse().expect("it is a name"))
 }
 
 /// Reads a component, after building it if the path is a folder.

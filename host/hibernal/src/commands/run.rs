@@ -1,25 +1,26 @@
 //! `hibernal run`: deploys a step, starts or finds its run, and is that run's node until it ends.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use chrono::TimeDelta;
 use hibernal_engine::{
-    Clock, Deployed, Engine, Grants, HostPattern, Limits, Name, Node, NodeConfig, Park, RunKey,
-    Scope, SkippingClock, Start, Started, Stream, TenantId, Update,
+    Clock, Deploy, Engine, Grants, HostPattern, Label, Manifest, Name, Node, NodeConfig, Overlap,
+    Park, Run, RunKey, Scope, SkippingClock, Start, StartOutcome, Status, Stream, TenantId, Update,
 };
 use indicatif::HumanBytes;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use super::plugin;
-use crate::options::{self, Storage};
+use super::{plugin, runs};
+use crate::options::{self, Hosting, Storage};
 use crate::progress::Progress;
 use crate::terminal;
 
 /// An instance stays in memory through a wait shorter than this.
 const KEEP_WARM: Duration = Duration::from_millis(500);
+/// Another process can end the run too, which no update tells of.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,16 +38,14 @@ pub struct Args {
     /// Let the step make HTTP requests to example.com, *.example.com or example.com:8443
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     allow_http: Vec<HostPattern>,
+    /// The business key, by which events find the run
+    #[arg(long)]
+    key: Option<Label>,
     /// Fail the run if it has not ended after this long
-    #[arg(long, value_name = "DURATION", value_parser = hibernal_when::duration)]
-    deadline: Option<TimeDelta>,
-    /// How long the step may compute between two waits
-    #[arg(long, value_name = "DURATION", value_parser = hibernal_when::duration)]
-    #[arg(default_value = format!("{}s", Limits::default().cpu.as_secs()))]
-    max_cpu: TimeDelta,
-    /// How much memory the step may have
-    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory_bytes >> 20)]
-    max_memory: usize,
+    #[arg(long, value_name = "DURATION")]
+    deadline: Option<String>,
+    #[command(flatten)]
+    hosting: Hosting,
     #[command(flatten)]
     storage: Storage,
 }
@@ -58,118 +57,100 @@ pub async fn run(args: Args) -> Result<()> {
         .map(|input| options::json(input, "the input"))
         .transpose()?;
     let component = plugin::component(&args.path)?;
+    let name = plugin::name(&Manifest::of(&component)?, &args.path);
     let mut config = args.storage.config()?;
     if args.skip_time {
         config.clock = Arc::new(SkippingClock::default());
     }
-    let clock = config.clock.clone();
-    let engine = Engine::open(config).await?;
-
-    let progress = Progress::default();
-    let compiling = || progress.stage("compiling the component, which is done once");
-    let deployed = engine
-        .deploy(
-            TenantId::DEFAULT,
-            default_name(&args.path),
-            component.into(),
-            compiling,
-        )
-        .await?;
-    drop(progress);
-    let grants = Grants {
-        http: args.allow_http,
-    };
-    for host in deployed
-        .manifest
-        .asks
-        .http
-        .iter()
-        .filter(|host| !grants.covers(host))
-    {
-        terminal::note(format_args!(
-            "{} asks for HTTP to {host}, which is denied; --allow-http '{host}' grants it",
-            deployed.name
-        ));
-    }
-
-    let start = Start {
-        workflow: deployed.name.clone(),
-        id: args.id,
-        input,
-        deadline: args.deadline,
-    };
-    let started = engine.start(TenantId::DEFAULT, start).await?;
-    introduce(&started, &deployed, &*clock);
-    let config = NodeConfig {
-        scope: Scope::Run(started.run.clone()),
-        grants,
-        limits: Limits {
-            memory_bytes: args.max_memory.saturating_mul(1 << 20),
-            cpu: args.max_cpu.to_std()?,
+    let (clock, run) = (
+        config.clock.clone(),
+        TenantId::DEFAULT.run(args.id.unwrap_or_else(Name::random)),
+    );
+    let (engine, grants) = (
+        Engine::open(config).await?,
+        Grants {
+            http: args.allow_http,
         },
+    );
+    let config = NodeConfig {
+        grants: grants.clone(),
         keep_warm: if args.skip_time {
             Duration::ZERO
         } else {
             KEEP_WARM
         },
+        ..args.hosting.node_config(Scope::Run(run.clone()))?
     };
+    // First, so that nothing is deployed under a server that is using this folder.
+    let claimed = Node::claim(engine.clone(), config)?;
+
+    let progress = Progress::default();
+    let deploy = Deploy {
+        name: name.clone(),
+        component: component.into(),
+        grants: None,
+    };
+    let deployed = engine
+        .deploy(run.tenant, deploy, || {
+            progress.stage("compiling the component, which is done once")
+        })
+        .await?;
+    drop(progress);
+    for host in deployed
+        .denied_http
+        .iter()
+        .filter(|host| !host.parse().is_ok_and(|host| grants.covers(&host)))
+    {
+        terminal::note(format_args!(
+            "{name} asks for HTTP to {host}, which is denied; --allow-http '{host}' grants it"
+        ));
+    }
+    let start = Start {
+        id: Some(run.id.clone()),
+        input,
+        key: args.key,
+        deadline: args.deadline,
+        // Another run of the key would not be this process's to advance.
+        overlap: Some(Overlap::Allow),
+        ..Start::new(name.clone())
+    };
+    match engine.start(run.tenant, start, None).await?.outcome {
+        StartOutcome::Found => note_found(
+            &engine.run(&run).await?.run,
+            &deployed.workflow.version,
+            &*clock,
+        ),
+        _ => terminal::note(format_args!("run {} of {name} started", run.id)),
+    }
+
     let mut follower = Follower {
         engine: &engine,
-        run: &started.run,
+        run: &run,
         printed: 0,
         mid_line: false,
     };
     follower.print_journal(i64::MAX).await?;
-    let (node, updates) = Node::start(engine.clone(), config).await?;
+    let (node, updates) = claimed.start().await?;
     follower.follow(updates).await?;
     node.finish().await;
-    let ended = engine.run(&started.run).await?;
+    let ended = engine.run(&run).await?;
     engine.close().await;
-
-    if let Some(failure) = ended.run.failure {
-        let trace = failure
-            .trace
-            .iter()
-            .flat_map(|trace| trace.lines())
-            .map(|line| format!("\n    {line}"));
-        let message = format!(
-            "run {} failed: {}{}",
-            ended.run.id,
-            failure.message,
-            trace.collect::<String>()
-        );
-        return Err(failure.code.error(message).into());
-    }
+    runs::succeeded(&ended.run)?;
     Ok(ended
         .result
         .map_or(Ok(()), |result| terminal::line(result.as_str()))?)
 }
 
-/// The file's or folder's name, as far as that is a name.
-fn default_name(path: &Path) -> Name {
-    let path = std::path::absolute(path).unwrap_or_default();
-    let name = if path.is_dir() {
-        path.file_name()
-    } else {
-        path.file_stem()
-    };
-    name.and_then(|name| name.to_str()?.parse().ok())
-        .unwrap_or_else(|| "step".parse().expect("it is a name"))
-}
-
-fn introduce(Started { run, existing }: &Started, deployed: &Deployed, clock: &dyn Clock) {
-    let Some(existing) = existing else {
-        return terminal::note(format_args!("run {} of {} started", run.id, deployed.name));
-    };
+fn note_found(run: &Run, deployed_version: &str, clock: &dyn Clock) {
     // It may have been run with skipped time before, and a clock that skips need not go back.
-    clock.idle_until(existing.updated_at);
-    let waiting_for = terminal::waiting_for(&existing.waiting_for, clock.now());
+    clock.idle_until(run.updated_at);
+    let waiting_for = terminal::waiting_for(&run.waiting_for, clock.now());
     let separator = if waiting_for.is_empty() { "" } else { ": " };
     terminal::note(format_args!(
         "run {} found, {}{separator}{waiting_for}",
-        run.id, existing.status
+        run.id, run.status
     ));
-    if existing.version != deployed.version && !existing.status.has_ended() {
+    if run.version != deployed_version && !run.status.has_ended() {
         terminal::note("it stays on the code that it started with, until it hands over");
     }
 }
@@ -184,35 +165,39 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     async fn follow(&mut self, mut updates: Receiver<Update>) -> Result<()> {
-        // If it has ended by now, its updates may have come first.
-        let mut ended =
-            self.engine.run(self.run).await?.run.status.has_ended() && updates.is_empty();
+        let mut ended = self.status().await?.has_ended() && updates.is_empty();
         while !ended {
-            match updates.recv().await {
-                Ok(Update::Advanced {
+            match tokio::time::timeout(LOOK_EVERY, updates.recv()).await {
+                Ok(Ok(Update::Advanced {
+                    run,
                     status,
                     last_entry,
                     park,
-                    ..
-                }) => {
+                })) if run == *self.run => {
                     self.print_journal(last_entry).await?;
                     park.iter().for_each(|park| self.note(&describe(park)));
                     ended = status.has_ended();
                 }
-                Ok(Update::Trouble(error)) => {
+                Ok(Ok(Update::Trouble(error))) => {
                     return Err(error).context(format!(
                         "run {0} is safe as of its last wait, and --id {0} goes on with it",
                         self.run.id
                     ));
                 }
-                // Only some notes of parks are lost. The journal is read from the database.
-                Err(RecvError::Lagged(_)) => {}
-                Err(closed) => return Err(closed.into()),
+                Ok(Err(closed @ RecvError::Closed)) => return Err(closed.into()),
+                // A child's. If some were missed, only notes of parks are lost: the journal is read from the database.
+                Ok(Ok(Update::Advanced { .. }) | Err(RecvError::Lagged(_))) | Err(_) => {
+                    ended = self.status().await?.has_ended() && updates.is_empty();
+                }
             }
         }
         self.print_journal(i64::MAX).await?;
         self.note("");
         Ok(())
+    }
+
+    async fn status(&self) -> Result<Status> {
+        Ok(self.engine.status(self.run).await?)
     }
 
     async fn print_journal(&mut self, up_to: i64) -> Result<()> {
@@ -230,7 +215,11 @@ impl Follower<'_> {
                         terminal::aside(&text);
                         self.mid_line = !text.ends_with('\n');
                     }
-                    level => self.note(&format!("{level}: {text}\n")),
+                    level if level.is_from_guest() => self.note(&format!("{level}: {text}\n")),
+                    Stream::Unmatched | Stream::Attempt | Stream::Control => {
+                        self.note(&format!("{text}\n"))
+                    }
+                    _ => {}
                 }
             }
         }

@@ -1,130 +1,243 @@
-use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hibernal_engine::{Clock, Name, Run, RunDetail, RunFilter, Status, SystemClock, TenantId};
-use indicatif::HumanBytes;
-use strum::VariantNames;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use crate::options::{self, Storage};
-use crate::terminal;
+use anyhow::Result;
+use axum::http::Method;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use hibernal_engine::{
+    Action, Clock, Code, Json, Label, Name, Run, RunFilter, Status, SystemClock,
+};
+use indicatif::HumanBytes;
+use serde::Deserialize;
+
+use super::control::{self, Selection};
+use crate::api::runs::{Timeline, TimelineEntry};
+use crate::client::{Client, Connection};
+use crate::{options, terminal};
+
+const FOLLOW_EVERY: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+enum Command {
     /// List runs, newest first
     List {
-        #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Status::VARIANTS).try_map(|s| s.parse::<Status>()))]
-        status: Option<Status>,
-        #[arg(long)]
-        workflow: Option<Name>,
-        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
-        limit: u32,
         #[command(flatten)]
-        common: Common,
+        filter: Filter,
+        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        limit: u32,
     },
     /// Show one run: what it waits for, or how it ended
-    Show {
+    Show { run: Name },
+    /// Print a run's timeline: its start, parks, wakes, requests, logs and attempts
+    Logs {
         run: Name,
+        /// Go on until the run ends
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Move pauses and snoozes to now. Other waits are left alone
+    Wake(Selection),
+    /// End the wait with `cancelled`, so that the run can clean up. It is halted if it takes too long
+    Cancel(Selection),
+    /// Stop for good, at once
+    Halt(Selection),
+    /// Go on with a failed run, from its last wait
+    Retry {
+        /// Start again from the top, on the workflow's present version
+        #[arg(long)]
+        from_start: bool,
         #[command(flatten)]
-        common: Common,
+        selection: Selection,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Common {
-    /// Print JSON, for scripts
+pub struct Filter {
+    #[arg(long, ignore_case = true, value_parser = options::one_of::<Status>())]
+    status: Option<Status>,
     #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    storage: Storage,
+    workflow: Option<Name>,
+    /// The business key
+    #[arg(long)]
+    key: Option<Label>,
+    /// NAME=VALUE, or NAME for any value
+    #[arg(long)]
+    label: Option<Label>,
+    /// Text within the status that the run has published
+    #[arg(long, value_name = "TEXT")]
+    note: Option<Label>,
+    /// Children of this run
+    #[arg(long, value_name = "RUN")]
+    parent: Option<Name>,
 }
 
-impl Common {
-    fn print<T: serde::Serialize>(
-        &self,
-        value: &T,
-        for_people: fn(&T) -> std::io::Result<()>,
-    ) -> Result<()> {
-        Ok(if self.json {
-            terminal::line(serde_json::to_string(value)?)
-        } else {
-            for_people(value)
-        }?)
-    }
-}
-
-pub async fn runs(command: Command) -> Result<()> {
-    match command {
-        Command::List {
+impl Filter {
+    pub async fn resolve(self, client: &Client) -> Result<RunFilter> {
+        let Self {
             status,
             workflow,
-            limit,
-            common,
-        } => {
-            let engine = common.storage.open_existing().await?;
-            let runs = engine
-                .runs(
-                    TenantId::DEFAULT,
-                    &RunFilter {
-                        status,
-                        workflow,
-                        limit,
-                    },
-                )
+            key,
+            label,
+            note,
+            parent,
+        } = self;
+        let parent = match parent {
+            Some(parent) => Some(client.run_id(parent).await?),
+            None => None,
+        };
+        Ok(RunFilter {
+            status,
+            workflow,
+            key,
+            label,
+            note,
+            parent,
+            ..RunFilter::default()
+        })
+    }
+}
+
+/// What the API gives of one run, beside a [`Run`]'s own fields.
+#[derive(Deserialize)]
+pub struct Extras {
+    labels: BTreeMap<String, String>,
+    input: Option<Json>,
+    pub result: Option<Json>,
+    snapshot_bytes: u64,
+}
+
+pub async fn runs(
+    Args {
+        command,
+        connection,
+    }: Args,
+) -> Result<()> {
+    let client = &connection.open().await?;
+    match command {
+        Command::List { filter, limit } => {
+            let runs: Vec<Run> = client
+                .list("runs", filter.resolve(client).await?, limit as usize)
                 .await?;
-            common.print(&runs, |runs| list(runs))
+            client.print_list(
+                &runs,
+                ["RUN", "WORKFLOW", "KEY", "STATUS", "STARTED", "WAITING FOR"],
+                |run| {
+                    let key = run.key.as_ref().map(Label::to_string).unwrap_or_default();
+                    [
+                        run.id.to_string(),
+                        run.workflow.to_string(),
+                        key,
+                        run.status.to_string(),
+                        run.started_at.to_string(),
+                        waiting_for(run),
+                    ]
+                },
+            )
         }
-        Command::Show { run, common } => {
-            let engine = common.storage.open_existing().await?;
-            common.print(&engine.run(&options::run_key(run)).await?, show)
+        Command::Show { run } => {
+            let answer = client
+                .get(&["runs", client.run_id(run).await?.as_str()])
+                .await?;
+            client.print(&answer, |run| show(&run, &answer.parse()?))
+        }
+        Command::Logs { run, follow } => logs(client, &client.run_id(run).await?, follow).await,
+        Command::Wake(selection) => control::act(client, Action::Wake, selection).await,
+        Command::Cancel(selection) => control::act(client, Action::Cancel, selection).await,
+        Command::Halt(selection) => control::act(client, Action::Halt, selection).await,
+        Command::Retry {
+            from_start,
+            selection,
+        } => {
+            control::act(
+                client,
+                if from_start {
+                    Action::RetryFromStart
+                } else {
+                    Action::Retry
+                },
+                selection,
+            )
+            .await
         }
     }
+}
+
+/// For a run that has ended: the error that says how, unless it succeeded.
+pub fn succeeded(run: &Run) -> Result<()> {
+    let (code, why) = match (&run.failure, run.status) {
+        (_, Status::Succeeded) => return Ok(()),
+        (Some(failure), status) => {
+            let trace = failure
+                .trace
+                .iter()
+                .flat_map(|trace| trace.lines())
+                .map(|line| format!("\n    {line}"));
+            let code = if status == Status::Failed {
+                failure.code
+            } else {
+                Code::Cancelled
+            };
+            (
+                code,
+                format!(": {}{}", failure.message, trace.collect::<String>()),
+            )
+        }
+        (None, _) => (Code::Cancelled, String::new()),
+    };
+    Err(code
+        .error(format!("run {} {}{why}", run.id, run.status.as_ending()))
+        .into())
 }
 
 fn waiting_for(run: &Run) -> String {
     terminal::waiting_for(&run.waiting_for, SystemClock.now())
 }
 
-fn list(runs: &[Run]) -> std::io::Result<()> {
-    let header = ["RUN", "WORKFLOW", "STATUS", "STARTED", "WAITING FOR"].map(String::from);
-    let row = |run: &Run| {
-        [
-            run.id.to_string(),
-            run.workflow.to_string(),
-            run.status.to_string(),
-            run.started_at.to_string(),
-            waiting_for(run),
-        ]
-    };
-    terminal::table(
-        &[header]
-            .into_iter()
-            .chain(runs.iter().map(row))
-            .collect::<Vec<_>>(),
-    )
-}
-
-fn show(
-    RunDetail {
-        run,
-        input,
-        result,
-        snapshot_bytes,
-    }: &RunDetail,
-) -> std::io::Result<()> {
-    let failure = run.failure.as_ref();
-    let fields = [
+fn show(run: &Run, extras: &Extras) -> Result<()> {
+    fn text(value: &Option<impl ToString>) -> Option<String> {
+        value.as_ref().map(ToString::to_string)
+    }
+    let (failure, json) = (run.failure.as_ref(), |json: &Option<Json>| {
+        json.as_ref().map(|json| json.as_str().to_owned())
+    });
+    let labels: Vec<_> = extras
+        .labels
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    Ok(terminal::fields([
         ("run", Some(run.id.to_string())),
         (
             "workflow",
             Some(format!("{} (version {:.12})", run.workflow, run.version)),
         ),
+        ("key", text(&run.key)),
+        ("parent", text(&run.parent)),
         ("status", Some(run.status.to_string())),
+        ("note", text(&run.note)),
+        ("labels", Some(labels.join("\n"))),
+        ("waiting for", Some(waiting_for(run))),
+        ("deadline", text(&run.deadline)),
         (
-            "waiting for",
-            Some(waiting_for(run)).filter(|text| !text.is_empty()),
+            "halted at",
+            text(&run.halt_at)
+                .filter(|_| !run.status.has_ended())
+                .map(|at| format!("{at}, unless it ends first")),
         ),
-        ("deadline", run.deadline.map(|time| time.to_string())),
         ("started", Some(run.started_at.to_string())),
         ("updated", Some(run.updated_at.to_string())),
+        (
+            "attempt",
+            (run.attempt > 1).then(|| run.attempt.to_string()),
+        ),
         ("parks", Some(run.parks.to_string())),
         (
             "handovers",
@@ -132,27 +245,69 @@ fn show(
         ),
         (
             "snapshot",
-            (*snapshot_bytes > 0).then(|| HumanBytes(snapshot_bytes.cast_unsigned()).to_string()),
+            (extras.snapshot_bytes > 0).then(|| HumanBytes(extras.snapshot_bytes).to_string()),
         ),
-        ("input", input.as_ref().map(|json| json.as_str().to_owned())),
-        (
-            "result",
-            result.as_ref().map(|json| json.as_str().to_owned()),
-        ),
+        ("input", json(&extras.input)),
+        ("result", json(&extras.result)),
         (
             "failure",
             failure.map(|failure| format!("[{}] {}", failure.code, failure.message)),
         ),
         ("trace", failure.and_then(|failure| failure.trace.clone())),
-    ];
-    let mut rows = Vec::new();
-    for (name, value) in fields {
-        let names = [name].into_iter().chain(std::iter::repeat(""));
-        rows.extend(
-            names
-                .zip(value.iter().flat_map(|value| value.lines()))
-                .map(|(name, line)| [name.into(), line.into()]),
-        );
+    ])?)
+}
+
+pub fn bytes_of(entry: TimelineEntry) -> Result<Vec<u8>> {
+    Ok(entry.base64.map_or(Ok(entry.text.into_bytes()), |exact| {
+        BASE64_STANDARD.decode(exact)
+    })?)
+}
+
+/// Passes on the entries after `read_to`, and moves that on.
+pub async fn read_timeline(
+    client: &Client,
+    run: &Name,
+    read_to: &mut i64,
+    each: impl Fn(TimelineEntry) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let url = client.to(&["runs", run.as_str(), "timeline"], [("after", *read_to)])?;
+        let Timeline { entries } = client.send(Method::GET, url, Vec::new()).await?.parse()?;
+        let Some(last) = entries.last() else {
+            return Ok(());
+        };
+        *read_to = last.number;
+        entries.into_iter().try_for_each(&each)?;
     }
-    terminal::table(&rows)
+}
+
+/// With `--json`, one entry a line.
+async fn logs(client: &Client, run: &Name, follow: bool) -> Result<()> {
+    let print = |entry: TimelineEntry| {
+        if client.json {
+            return Ok(terminal::line(serde_json::to_string(&entry)?)?);
+        }
+        let lines = entry
+            .text
+            .lines()
+            .map(|line| format!("{:24}  {:9}  {line}\n", entry.at, entry.stream));
+        Ok(terminal::output(
+            terminal::inert(&lines.collect::<String>()).as_bytes(),
+        )?)
+    };
+    let mut read_to = 0;
+    loop {
+        let is_last = !follow
+            || client
+                .get(&["runs", run.as_str()])
+                .await?
+                .parse::<Run>()?
+                .status
+                .has_ended();
+        read_timeline(client, run, &mut read_to, print).await?;
+        if is_last {
+            return Ok(());
+        }
+        tokio::time::sleep(FOLLOW_EVERY).await;
+    }
 }

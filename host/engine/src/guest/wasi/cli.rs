@@ -22,7 +22,7 @@ pub fn link(linker: &mut Linker<Host>) {
             ])
         })
         .func("get-arguments", |host: &mut Host| {
-            Ok(vec![host.context.workflow.to_string()])
+            Ok(vec![host.context.run.workflow.to_string()])
         })
         .func("initial-cwd", |_: &mut Host| Ok(Some("/".to_owned())));
     linker

@@ -32,7 +32,7 @@ impl From<Time> for Datetime {
     }
 }
 
-/// The wall clock, shifted by as much as that has been seen to step back.
+/// The wall clock, shifted by as much as that has been seen to step back, and by sleeps that were cut short.
 ///
 /// It does not start at zero: a pre-initialised guest may hold readings from its build.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,6 +42,10 @@ pub struct Monotonic {
 }
 
 impl Monotonic {
+    pub fn skip(&mut self, micros: i64) {
+        self.shift += micros;
+    }
+
     fn nanos(&mut self, now: Time) -> u64 {
         self.shift = self.shift.max(self.latest - now.0);
         self.latest = now.0 + self.shift;

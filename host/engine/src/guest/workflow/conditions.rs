@@ -2,14 +2,16 @@
 
 use std::task::{Poll, ready};
 
+use anyhow::{Result, bail, ensure};
 use hibernal_snapshot::abi::Borrow;
 use hibernal_snapshot::{Interface, record};
 
-use super::Answer;
+use super::{Answer, answer};
 use crate::guest::Host;
-use crate::guest::condition::{Condition, What};
+use crate::guest::condition::Condition;
 use crate::guest::wasi::poll::Pollable;
-use crate::{Code, Json, Result, Time};
+use crate::store::Command;
+use crate::{Code, Json, Time, limits};
 
 record! {
     struct Outcome {
@@ -39,15 +41,14 @@ pub fn link(types: &mut Interface<Host>) {
             "[method]condition.timeout",
             |host: &mut Host, this: This, after: String| {
                 change(host, this, |condition| {
-                    condition.timeout = Some(timeout(condition.since, &after)?);
-                    Ok(())
+                    timeout(condition.since, &after).map(|at| condition.timeout = Some(at))
                 })
             },
         )
         .func(
             "[method]condition.timeout-at",
             |host: &mut Host, this: This, when: String| {
-                let (now, zone) = (host.now().to_utc(), host.context.zone);
+                let (now, zone) = (host.now().to_utc(), host.zone()?);
                 change(host, this, |condition| {
                     condition.timeout =
                         Some(hibernal_when::until(&when, &Default::default(), now, zone)?.into());
@@ -67,50 +68,82 @@ pub fn link(types: &mut Interface<Host>) {
                     Ok(())
                 })
             },
+        )
+        .func(
+            "[method]condition.reply",
+            |host: &mut Host, this: This, json: String| {
+                answer(|| {
+                    reply(
+                        host,
+                        this,
+                        Ok(Json::parse(&json, "the reply")?.as_str().to_owned()),
+                    )
+                })
+            },
+        )
+        .func(
+            "[method]condition.refuse",
+            |host: &mut Host, this: This, reason: String| {
+                answer(|| {
+                    limits::check_bytes(reason.len(), limits::FAILURE_TEXT_BYTES, "the reason")?;
+                    reply(host, this, Err(Code::Refused.error(reason)))
+                })
+            },
         );
 }
 
-pub(super) fn timeout(since: Time, after: &str) -> Result<Time> {
+pub(super) fn timeout(since: Time, after: &str) -> crate::Result<Time> {
     since.limit_after(hibernal_when::duration(after)?, "a timeout")
 }
 
 fn change(
     host: &mut Host,
     this: This,
-    change: impl FnOnce(&mut Condition) -> Result<()>,
+    change: impl FnOnce(&mut Condition) -> crate::Result<()>,
 ) -> Answer<()> {
-    let condition = host.get_mut(this)?;
-    let changed = match condition.ended {
-        Some(_) => Err(Code::Conflict.error("this wait has already ended")),
-        None => change(condition),
+    answer(|| {
+        let condition = host.get_mut(this)?;
+        ensure!(
+            condition.ended.is_none(),
+            Code::Conflict.error("this wait has already ended")
+        );
+        Ok(change(condition)?)
+    })
+}
+
+/// A reply to a sender who does not wait for one is no error: the run cannot know.
+fn reply(host: &mut Host, this: This, reply: crate::Result<String>) -> Result<()> {
+    let Some(ended) = &mut host.get_mut(this)?.ended else {
+        bail!(Code::Conflict.error("there is nothing to reply to until this wait has ended"));
     };
-    Ok(changed.map_err(Into::into))
+    Ok(ended.question.take().map_or(Ok(()), |question| {
+        host.command(Command::Reply(question, reply))
+    })?)
 }
 
 fn wait(host: &mut Host, this: This) -> Poll<Answer<Outcome>> {
-    ready!(host.settle(this.0))?;
+    let ended = ready!(host.settle(this.0))?;
     let condition = host.get(this)?;
-    let ended = condition.ended.clone().expect("it was settled");
     let waited = ended.resumed_at.since(condition.since);
-    let data = match (ended.timed_out, &condition.fallback) {
-        (false, _) => ended.data,
-        (true, Some(default)) => default.clone(),
-        (true, None) => {
-            let what = match &condition.what {
-                What::Signal(name) => format!("the wait for signal {name}"),
-                _ => "the wait".to_owned(),
-            };
-            let error = Code::TimedOut.error(format!("{what} timed out at {}", ended.happened_at));
-            return Poll::Ready(Ok(Err(error.into())));
-        }
-    };
-    Poll::Ready(Ok(Ok(Outcome {
-        target: condition.due().or(condition.timeout).map(Time::millis),
-        resumed_at: ended.resumed_at.millis(),
-        waited_ms: waited.as_millis() as u64,
-        waited_seconds: waited.as_secs_f64(),
-        timed_out: ended.timed_out,
-        met: ended.met,
-        data,
-    })))
+    Poll::Ready(answer(|| {
+        let data = match (ended.timed_out, &condition.fallback) {
+            (false, _) => ended.data?,
+            (true, Some(default)) => default.clone(),
+            (true, None) => {
+                bail!(Code::TimedOut.error(format!(
+                    "the wait for {} timed out at {}",
+                    condition.what, ended.happened_at
+                )))
+            }
+        };
+        Ok(Outcome {
+            target: condition.what.due().or(condition.timeout).map(Time::millis),
+            resumed_at: ended.resumed_at.millis(),
+            waited_ms: waited.as_millis() as u64,
+            waited_seconds: waited.as_secs_f64(),
+            timed_out: ended.timed_out,
+            met: ended.met,
+            data,
+        })
+    }))
 }

@@ -1,13 +1,28 @@
 //! The `hibernal:workflow` package.
 
+mod arrivals;
+mod children;
 mod conditions;
+mod events;
+mod links;
+mod mail;
 mod run;
+mod shared;
 mod waits;
 
+use hibernal_snapshot::abi::{Borrow, Own};
 use hibernal_snapshot::{Interface, Linker, record};
 
+pub use self::arrivals::EventOptions;
+pub use self::children::ChildOptions;
+pub use self::links::{CallbackOptions, PageOptions, Rounds};
+pub use self::mail::Draft;
 pub use self::waits::SnoozeOptions;
 use super::Host;
+use super::condition::{Condition, What};
+use super::resources::Kept;
+use crate::store::Command;
+use crate::{Code, Error, Name, limits};
 
 record! {
     pub struct StepFailure {
@@ -25,9 +40,10 @@ record! {
 
 /// The outer error traps the guest.
 type Answer<T> = anyhow::Result<Result<T, Refusal>>;
+type Made = Answer<Own<Condition>>;
 
-impl From<crate::Error> for Refusal {
-    fn from(error: crate::Error) -> Self {
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
         Self {
             code: error.code.to_string(),
             message: error.message,
@@ -35,13 +51,77 @@ impl From<crate::Error> for Refusal {
     }
 }
 
-pub fn link(linker: &mut Linker<Host>) {
-    fn interface<'a>(linker: &'a mut Linker<Host>, name: &str) -> &'a mut Interface<Host> {
-        linker.interface(&format!("hibernal:workflow/{name}@0.1"))
+/// Lets `?` carry both kinds of error. The guest gets those that are of its own making.
+fn answer<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Answer<T> {
+    work()
+        .map(Ok)
+        .or_else(|error| match error.downcast::<Error>()? {
+            fault if fault.code.is_fault() => Err(fault.into()),
+            refusal => Ok(Err(refusal.into())),
+        })
+}
+
+/// A method that stores one text in an options resource. It is checked when the options are used.
+fn setter<R: Kept>(
+    set: fn(&mut R, String),
+) -> impl Fn(&mut Host, Borrow<R>, String) -> anyhow::Result<()> {
+    move |host, this, text| {
+        host.hold(text.len() + size_of::<String>())?;
+        host.get_mut(this).map(|options| set(options, text))
     }
-    conditions::link(interface(linker, "types"));
-    waits::link_wait(interface(linker, "wait"));
-    waits::link_snooze(interface(linker, "snooze"));
-    waits::link_await(interface(linker, "await"));
-    run::link(interface(linker, "run"));
+}
+
+impl Host {
+    fn begin(&mut self, what: What) -> anyhow::Result<Own<Condition>> {
+        self.add(self.condition(what, self.now()))
+    }
+
+    fn options<R: Kept + Clone + Default>(&self, options: Option<Borrow<R>>) -> anyhow::Result<R> {
+        options.map_or_else(|| Ok(R::default()), |options| self.get(options).cloned())
+    }
+
+    fn command(&mut self, command: Command) -> crate::Result<()> {
+        if self.effects.commands.len() >= limits::COMMANDS_PER_SLICE {
+            let message = format!(
+                "the step asked for more than {} things between two waits",
+                limits::COMMANDS_PER_SLICE
+            );
+            return Err(Code::TooLarge.error(message));
+        }
+        self.hold(command.bytes())?;
+        self.effects.commands.push(command);
+        Ok(())
+    }
+
+    /// Gives the condition that the command's answer meets. `from` is the run that answers, if one does.
+    fn ask(
+        &mut self,
+        from: Option<Name>,
+        command: impl FnOnce(Name) -> Command,
+    ) -> anyhow::Result<Own<Condition>> {
+        let question = Name::random();
+        self.command(command(question.clone()))?;
+        self.begin(What::Answer { question, from })
+    }
+}
+
+pub fn link(linker: &mut Linker<Host>) {
+    type Link = fn(&mut Interface<Host>);
+    let interfaces: [(&str, Link); 12] = [
+        ("types", conditions::link),
+        ("wait", waits::link_wait),
+        ("snooze", waits::link_snooze),
+        ("await", waits::link_groups),
+        ("await", arrivals::link),
+        ("run", run::link),
+        ("links", links::link),
+        ("children", children::link),
+        ("events", events::link),
+        ("variables", shared::link_variables),
+        ("secrets", shared::link_secrets),
+        ("mail", mail::link),
+    ];
+    for (name, link) in interfaces {
+        link(linker.interface(&format!("hibernal:workflow/{name}@0.1")));
+    }
 }

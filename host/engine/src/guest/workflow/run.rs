@@ -2,22 +2,58 @@
 
 use std::task::Poll;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hibernal_snapshot::Interface;
 
-use super::{Answer, Refusal};
+use super::{Refusal, answer};
 use crate::guest::{Context, Host, Stop, Wait};
-use crate::{Awaited, Json, Stream};
+use crate::limits::LABELS_PER_RUN;
+use crate::store::Command;
+use crate::{Awaited, Code, Json, Label, Name, Stream};
 
 pub fn link(run: &mut Interface<Host>) {
     run.func("id", |host: &mut Host| {
         Ok(host.context.stored.run.id.to_string())
     })
     .func("input", Host::input_json)
+    .func("attempt", |host: &mut Host| {
+        Ok(host.context.run.attempt as u32)
+    })
+    .func("business-key", |host: &mut Host| {
+        Ok(host.context.run.business_key.as_ref().map(Label::to_string))
+    })
+    .func("parent-id", |host: &mut Host| {
+        Ok(host.context.run.parent.as_ref().map(Name::to_string))
+    })
     .func("idempotency-key", idempotency_key)
     .func("log", log)
     .parking("checkpoint", checkpoint)
-    .func("set-deadline", set_deadline)
+    .func("set-deadline", |host: &mut Host, after: String| {
+        answer(|| {
+            let length = hibernal_when::duration(&after).map_err(crate::Error::from)?;
+            host.effects.deadline = Some(host.now().limit_after(length, "a deadline")?);
+            Ok(())
+        })
+    })
+    .func("set-status", |host: &mut Host, status: String| {
+        answer(|| {
+            Ok(host.command(Command::SetNote(
+                (!status.is_empty()).then(|| status.parse()).transpose()?,
+            ))?)
+        })
+    })
+    .func(
+        "set-label",
+        |host: &mut Host, name: String, value: Option<String>| {
+            answer(|| {
+                set_label(
+                    host,
+                    name.parse()?,
+                    value.map(|value| value.parse()).transpose()?,
+                )
+            })
+        },
+    )
     .func(
         "handover",
         |_: &mut Host, input: String| match Json::parse(&input, "the input") {
@@ -29,17 +65,12 @@ pub fn link(run: &mut Interface<Host>) {
 
 /// A UUID, which is what providers suggest. A run that reuses an id, or hands over, gets new keys.
 fn idempotency_key(host: &mut Host, name: String) -> Result<String> {
-    let Context {
-        stored,
-        started_at,
-        handovers,
-        ..
-    } = &host.context;
+    let Context { stored, run, .. } = &host.context;
     let identity = postcard::to_stdvec(&(
         stored.run.tenant.0,
         &stored.run.id,
-        started_at,
-        handovers,
+        run.started_at,
+        run.handovers,
         name,
     ))?;
     let bytes = blake3::derive_key("hibernal 2027-01 idempotency key", &identity);
@@ -68,21 +99,39 @@ fn checkpoint(host: &mut Host) -> Poll<Result<()>> {
     host.state.in_checkpoint = true;
     host.effects.wait = Wait {
         wake_at: Some(host.now()),
-        listening: false,
-        waiting_for: vec![Awaited {
-            kind: "checkpoint".into(),
-            name: None,
-            until: None,
-        }],
+        waiting_for: vec![Awaited::new("checkpoint", None, None)],
         is_checkpoint: true,
+        ..Wait::default()
     };
     Poll::Pending
 }
 
-fn set_deadline(host: &mut Host, after: String) -> Answer<()> {
-    let deadline = hibernal_when::duration(&after).map_err(Into::into);
-    let deadline = deadline.and_then(|length| host.now().limit_after(length, "a deadline"));
-    Ok(deadline
-        .map(|deadline| host.effects.deadline = Some(deadline))
-        .map_err(Into::into))
+fn set_label(host: &mut Host, name: Name, value: Option<Label>) -> Result<()> {
+    ensure!(
+        !name.as_str().contains('='),
+        Code::InvalidInput.error("a label's name cannot have a =")
+    );
+    let mut names = match host.effects.labels.take() {
+        Some(names) => names,
+        None => host
+            .context
+            .stored
+            .read(|store, run| store.label_names(run))?
+            .into_iter()
+            .collect(),
+    };
+    let fits = value.is_none() || names.len() < LABELS_PER_RUN || names.contains(&name);
+    if fits {
+        _ = if value.is_some() {
+            names.insert(name.clone())
+        } else {
+            names.remove(&name)
+        };
+    }
+    host.effects.labels = Some(names);
+    ensure!(
+        fits,
+        Code::TooLarge.error(format!("a run can have {LABELS_PER_RUN} labels"))
+    );
+    Ok(host.command(Command::SetLabel { name, value })?)
 }

@@ -1,31 +1,26 @@
-//! The functions that make conditions.
+//! The functions that wait for a time, or for several things.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use hibernal_snapshot::Interface;
-use hibernal_snapshot::abi::{Borrow, Own};
+use hibernal_snapshot::abi::Borrow;
 use hibernal_when::Options;
 use serde::{Deserialize, Serialize};
 
-use super::Answer;
 use super::conditions::timeout;
+use super::{Made, answer, setter};
 use crate::guest::Host;
 use crate::guest::condition::{Condition, What};
 use crate::limits::{GROUP_CONDITIONS, GROUP_DEPTH};
 use crate::{Code, Result, Time};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SnoozeOptions(Options);
-
-type Made = Answer<Own<Condition>>;
 
 /// `what` gets the moment at which the wait is reached.
 fn make(host: &mut Host, what: impl FnOnce(Time) -> Result<What>) -> Made {
     let now = host.now();
-    Ok(match what(now) {
-        Ok(what) => Ok(host.add(host.condition(what, now))?),
-        Err(error) => Err(error.into()),
-    })
+    answer(|| host.add(host.condition(what(now)?, now)))
 }
 
 fn pause(host: &mut Host, length: Result<TimeDelta>) -> Made {
@@ -85,23 +80,12 @@ pub fn link_snooze(snooze: &mut Interface<Host>) {
         fn(&str, &Options, DateTime<Utc>, Tz) -> Result<DateTime<Utc>, hibernal_when::Error>;
     let reading = |read: Reader| {
         move |host: &mut Host, text: String, options: Option<Borrow<SnoozeOptions>>| {
-            let options = options.map(|options| host.get(options)).transpose()?;
-            let (options, zone) = (
-                options.map(|options| options.0.clone()).unwrap_or_default(),
-                host.context.zone,
-            );
+            let (SnoozeOptions(options), zone) = (host.options(options)?, host.zone()?);
             make(host, |now| {
                 Ok(What::Snooze(
                     read(&text, &options, now.to_utc(), zone)?.into(),
                 ))
             })
-        }
-    };
-    let setting = |field: fn(&mut Options) -> &mut Option<String>| {
-        move |host: &mut Host, this: Borrow<SnoozeOptions>, value: String| {
-            host.hold(value.len())?;
-            *field(&mut host.get_mut(this)?.0) = Some(value);
-            Ok(())
         }
     };
     snooze
@@ -110,14 +94,17 @@ pub fn link_snooze(snooze: &mut Interface<Host>) {
         .func("[constructor]options", |host: &mut Host| {
             host.add(SnoozeOptions::default())
         })
-        .func("[method]options.zone", setting(|options| &mut options.zone))
+        .func(
+            "[method]options.zone",
+            setter(|it: &mut SnoozeOptions, text| it.0.zone = Some(text)),
+        )
         .func(
             "[method]options.modifiers",
-            setting(|options| &mut options.modifiers),
+            setter(|it: &mut SnoozeOptions, text| it.0.modifiers = Some(text)),
         )
         .func(
             "[method]options.tz-offset",
-            setting(|options| &mut options.tz_offset),
+            setter(|it: &mut SnoozeOptions, text| it.0.tz_offset = Some(text)),
         )
         .func(
             "[method]options.business-day",
@@ -128,17 +115,14 @@ pub fn link_snooze(snooze: &mut Interface<Host>) {
         );
 }
 
-pub fn link_await(wait: &mut Interface<Host>) {
+pub fn link_groups(wait: &mut Interface<Host>) {
     let grouping = |all| {
         move |host: &mut Host, members: Vec<Borrow<Condition>>, after: String| {
             group(host, all, &members, &after)
         }
     };
-    wait.func("signal", |host: &mut Host, name: String| {
-        make(host, |_| Ok(What::Signal(name.parse()?)))
-    })
-    .func("any", grouping(false))
-    .func("all", grouping(true));
+    wait.func("any", grouping(false))
+        .func("all", grouping(true));
 }
 
 fn group(host: &mut Host, all: bool, members: &[Borrow<Condition>], after: &str) -> Made {

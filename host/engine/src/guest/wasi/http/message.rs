@@ -1,12 +1,9 @@
 //! A request as it waits in the outbox, and a response as it waits in the inbox. Both are stored formats.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::ErrorCode;
-use crate::{Code, Result};
-
-const FORMAT: u8 = 1;
+use crate::versioned::encode;
 
 /// A body is stored in parts, so that a guest that reads a little at each wake loads a little.
 pub const PART_BYTES: usize = 256 << 10;
@@ -39,14 +36,6 @@ pub struct Timeouts {
 }
 
 impl Request {
-    pub(super) fn encode(&self) -> Vec<u8> {
-        encode(self)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
-        decode(bytes)
-    }
-
     /// Whether sending it twice has the effect of sending it once (RFC 9110, 9.2.2).
     pub fn is_idempotent(&self) -> bool {
         let has_key = |(name, value): &(String, Vec<u8>)| {
@@ -95,15 +84,4 @@ impl Response {
             .chain(body.chunks(PART_BYTES).map(<[u8]>::to_vec))
             .collect()
     }
-}
-
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, vec![FORMAT]).expect("plain data")
-}
-
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let Some((&FORMAT, rest)) = bytes.split_first() else {
-        return Err(Code::NewerData.error("a request or response was stored by a newer release"));
-    };
-    postcard::from_bytes(rest).map_err(|cause| Code::DamagedData.error(cause))
 }

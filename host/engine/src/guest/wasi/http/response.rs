@@ -6,12 +6,13 @@ use hibernal_snapshot::Interface;
 use hibernal_snapshot::abi::{Borrow, Own};
 use serde::{Deserialize, Serialize};
 
-use super::message::{Head, Headers, PART_BYTES, decode};
+use super::message::{Head, Headers, PART_BYTES};
 use super::{ErrorCode, Fields};
 use crate::guest::Host;
 use crate::guest::condition::{Condition, What};
 use crate::guest::wasi::poll::{Pollable, always_ready};
 use crate::guest::wasi::streams::InputStream;
+use crate::versioned::decode;
 
 #[derive(Serialize, Deserialize)]
 pub struct FutureResponse {

@@ -6,11 +6,11 @@ use hibernal_snapshot::abi::{Borrow, Own};
 use serde::{Deserialize, Serialize};
 
 use super::{ErrorCode, Fields, FutureResponse, OutgoingRequest, Request, Timeouts};
-use crate::guest::Host;
 use crate::guest::condition::{Condition, Ended, What};
 use crate::guest::wasi::streams::OutputStream;
-use crate::limits::{HTTP_BODY_BYTES, REQUESTS_PER_SLICE};
-use crate::{Code, Stream};
+use crate::guest::{Host, Outbound};
+use crate::limits::HTTP_BODY_BYTES;
+use crate::{Grants, Stream, versioned};
 
 #[derive(Serialize, Deserialize)]
 pub struct OutgoingBody {
@@ -136,7 +136,9 @@ fn start_exchange(
     if outgoing.method.as_str().eq_ignore_ascii_case("CONNECT") {
         return Ok(Err(ErrorCode::HttpRequestMethodInvalid));
     }
-    if !host.context.config.grants.allows(&url) {
+    if !host.context.config.grants.allows(&url)
+        && !host.context.run.allow_http.parse::<Grants>()?.allows(&url)
+    {
         host.print(
             Stream::Warn,
             format!("a request to {site} was denied; --allow-http {site} grants it").as_bytes(),
@@ -165,17 +167,8 @@ fn start_exchange(
             content
         }
     };
-    host.effects.exchanges += 1;
-    if host.effects.exchanges > REQUESTS_PER_SLICE {
-        let message =
-            format!("the step made more than {REQUESTS_PER_SLICE} requests between two waits");
-        return Err(Code::TooLarge.error(message).into());
-    }
     let response = What::Response {
-        topic: format!(
-            "response:{}.{}",
-            host.context.version, host.effects.exchanges
-        ),
+        topic: host.outbox_topic()?,
         host: site.to_owned(),
         sent: false,
     };
@@ -243,7 +236,9 @@ impl Host {
             What::Response { topic, sent, .. } if whole => {
                 *sent = true;
                 let topic = topic.clone();
-                self.effects.requests.push((topic, request.encode()));
+                self.effects
+                    .requests
+                    .push((topic, versioned::encode(&Outbound::Http(request))));
             }
             _ => condition.ended = Some(Ended::at(now)),
         }

@@ -1,0 +1,104 @@
+//! What a run that parks on some conditions must be woken by.
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Condition, What};
+use crate::event::{Matcher, variable_event};
+use crate::guest::{Host, Stop};
+use crate::store::Listener;
+use crate::{Awaited, Status, Time};
+
+/// How many of the things that a run waits for are shown to people.
+const MAX_SHOWN: usize = 16;
+
+#[derive(Default)]
+pub struct Wait {
+    pub wake_at: Option<Time>,
+    /// Whether anything but the clock wakes it.
+    pub listening: bool,
+    pub listeners: Vec<Listener>,
+    /// Whether `hibernal runs wake` has something to move.
+    pub has_timers: bool,
+    pub waiting_for: Vec<Awaited>,
+    pub is_checkpoint: bool,
+}
+
+impl Wait {
+    pub fn status(&self) -> Status {
+        match (self.is_checkpoint, self.listening) {
+            (true, _) => Status::Running,
+            (_, true) => Status::Waiting,
+            _ => Status::Snoozed,
+        }
+    }
+
+    fn wake_by(&mut self, time: Time) {
+        self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    fn add(&mut self, what: &What, timeout: Option<Time>) {
+        self.listening |= what.due().is_none();
+        self.has_timers |= matches!(what, What::Pause(_) | What::Snooze(_));
+        self.listeners.extend(match what.clone() {
+            What::Event { name, key, matcher } => Some(Listener { name, key, matcher }),
+            What::Variable { name, .. } => Some(Listener {
+                name: variable_event(&name),
+                key: String::new(),
+                matcher: Matcher::default(),
+            }),
+            _ => None,
+        });
+        if self.waiting_for.len() < MAX_SHOWN {
+            let (kind, name) = what.describe();
+            self.waiting_for.push(Awaited::new(
+                kind,
+                name,
+                what.due().into_iter().chain(timeout).min(),
+            ));
+        }
+    }
+}
+
+impl Host {
+    /// `over` says that one of them has ended already, and only its commit is awaited.
+    pub(super) fn park_on(&mut self, ids: &[u32], now: Time, over: bool) -> Result<()> {
+        let (mut wait, mut only_sleeps) = (Wait::default(), true);
+        if over {
+            wait.wake_by(now);
+        }
+        let mut open: Vec<(u32, Option<Time>)> = ids.iter().rev().map(|&id| (id, None)).collect();
+        while let Some((id, outer_timeout)) = open.pop() {
+            let condition: &Condition = self.get(id)?;
+            only_sleeps &= matches!(condition.what, What::Sleep(_));
+            if condition.ended.is_some()
+                || (!over && condition.timeout.is_some_and(|timeout| timeout <= now))
+            {
+                continue;
+            }
+            let times = [condition.what.due(), condition.timeout]
+                .into_iter()
+                .flatten();
+            times
+                .filter(|&time| time > now)
+                .for_each(|time| wait.wake_by(time));
+            let timeout = condition.timeout.into_iter().chain(outer_timeout).min();
+            match &condition.what {
+                What::Response { sent: false, .. } => {}
+                What::Group { members, .. } => {
+                    open.extend(members.iter().rev().map(|&member| (member, timeout)))
+                }
+                what => wait.add(what, timeout),
+            }
+        }
+        if only_sleeps && self.context.run.halt_at.is_some() && !self.has_seen_cancel() {
+            bail!(Stop::Halt);
+        }
+        ensure!(
+            wait.listening || wait.wake_at.is_some(),
+            "the step waits for the response to a request whose body it has not finished"
+        );
+        wait.has_timers |= !wait.listening;
+        self.effects.wait = wait;
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Waking, cancelling, halting and retrying: one run, or all that match a filter.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::store::Act;
+use crate::{Engine, Result, Run, RunFilter, RunKey, Status, TenantId};
+
+/// Runs in one transaction.
+const BATCH: u32 = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Action {
+    Wake,
+    Cancel,
+    Halt,
+    Retry,
+    RetryFromStart,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Acted {
+    /// The runs that it applies to: failed ones for a retry, and live ones otherwise.
+    pub matched: usize,
+    /// Those that it changed, with the children that followed.
+    pub changed: usize,
+}
+
+impl Action {
+    fn applies_to(self, run: &Run) -> bool {
+        match self {
+            Self::Retry | Self::RetryFromStart => run.status == Status::Failed,
+            _ => !run.status.has_ended(),
+        }
+    }
+}
+
+impl Engine {
+    pub async fn act(&self, run: &RunKey, action: Action) -> Result<Acted> {
+        let act = Act {
+            tenant: run.tenant,
+            runs: vec![run.id.clone()],
+            action,
+        };
+        let changed = self
+            .store
+            .write(act)
+            .await?
+            .into_iter()
+            .sum::<Result<usize>>()?;
+        Ok(Acted {
+            matched: 1,
+            changed,
+        })
+    }
+
+    /// Runs that start meanwhile are left alone. A dry run only counts.
+    pub async fn act_on_all(
+        &self,
+        tenant: TenantId,
+        filter: &RunFilter,
+        action: Action,
+        dry_run: bool,
+    ) -> Result<Acted> {
+        let (mut acted, mut after) = (Acted::default(), None);
+        loop {
+            let page = self.store.runs(tenant, filter, after, BATCH).await?;
+            let Some(last) = page.last() else {
+                return Ok(acted);
+            };
+            after = Some((last.started_at, last.id.clone()));
+            let runs: Vec<_> = page
+                .into_iter()
+                .filter(|run| action.applies_to(run))
+                .map(|run| run.id)
+                .collect();
+            acted.matched += runs.len();
+            if !dry_run && !runs.is_empty() {
+                acted.changed += self
+                    .store
+                    .write(Act {
+                        tenant,
+                        runs,
+                        action,
+                    })
+                    .await?
+                    .into_iter()
+                    .flatten()
+                    .sum::<usize>();
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Starting a run, under its workflow's state and overlap policy.
+
+use std::sync::Arc;
+
+use super::inbox::SendSignal;
+use super::sql::{Fetch, run_sql, sql};
+use super::workflows::{self, StoredWorkflow};
+use super::{Digest, Tx, Write, control, ending, journal, runs};
+use crate::keys::Keys;
+use crate::{
+    Awaited, Code, Error, Json, Label, Manifest, Name, Overlap, Result, RunKey, Signal, Start,
+    StartOutcome, Started, Status, Stream, TenantId, Time,
+};
+
+pub struct NewRun {
+    pub tenant: TenantId,
+    pub start: Start,
+    /// For the timeline, as in "by a webhook".
+    pub cause: String,
+    pub parent: Option<Parent>,
+    /// Seals the start's signal, whose run is known only here.
+    pub keys: Option<Arc<Keys>>,
+}
+
+pub struct Parent {
+    pub id: Name,
+    pub root: Name,
+    pub latch: Option<Name>,
+    pub detached: bool,
+    /// Added to the time of its start, so that the children of one commit keep their order.
+    pub position: i64,
+}
+
+/// What a run's row takes from its workflow and its start.
+struct Plan {
+    program: Digest,
+    key: Option<Label>,
+    deadline: Option<Time>,
+    grace: i64,
+    queued: bool,
+}
+
+impl NewRun {
+    pub fn new(tenant: TenantId, start: Start, cause: impl Into<String>) -> Self {
+        Self {
+            tenant,
+            start,
+            cause: cause.into(),
+            parent: None,
+            keys: None,
+        }
+    }
+
+    async fn start(&self, tx: &mut Tx<'_>) -> Result<Started> {
+        let Self { tenant, start, .. } = self;
+        if let Some(id) = &start.id
+            && self.is_there(tx, &tenant.run(id.clone())).await?
+        {
+            return Ok(Started {
+                id: id.clone(),
+                outcome: StartOutcome::Found,
+            });
+        }
+        let workflow = workflows::workflow(tx.db(), *tenant, &start.workflow).await?;
+        let manifest = workflow.manifest()?;
+        let mut plan = self.plan(&workflow, &manifest, tx.now)?;
+        let overlap = if start.signal.is_some() {
+            Overlap::Skip
+        } else {
+            start.overlap.unwrap_or(manifest.overlap)
+        };
+        let live = match &plan.key {
+            Some(key) if overlap != Overlap::Allow => {
+                let sql = "SELECT run FROM runs WHERE tenant = $1 AND business_key = $2 AND ended_at IS NULL
+                           AND workflow = $3 AND halt_at IS NULL LIMIT $4";
+                let limit = if overlap == Overlap::Cancel {
+                    i64::MAX
+                } else {
+                    1
+                };
+                sql!(sql, tenant, key, &start.workflow, limit)
+                    .column::<Name>(tx.db())
+                    .await?
+            }
+            _ => Vec::new(),
+        };
+        if let (Overlap::Skip, Some(id)) = (overlap, live.first()) {
+            return Ok(Started {
+                id: id.clone(),
+                outcome: StartOutcome::Skipped,
+            });
+        }
+        workflow.check_active()?;
+        let run = tenant.run(start.id.clone().unwrap_or_else(Name::random));
+        if overlap == Overlap::Cancel {
+            for older in live {
+                control::cancel(
+                    tx,
+                    tenant.run(older),
+                    &format!("for run {}, which has its key", run.id),
+                )
+                .await?;
+            }
+        }
+        // Behind one that is being cancelled too, so that two never hold the key at once.
+        plan.queued = overlap == Overlap::Queue
+            && ending::key_is_held(tx, *tenant, &start.workflow, plan.key.as_ref()).await?;
+        self.insert(tx, &run, &plan).await?;
+        Ok(Started {
+            id: run.id,
+            outcome: if plan.queued {
+                StartOutcome::Queued
+            } else {
+                StartOutcome::Started
+            },
+        })
+    }
+
+    /// Refuses if the id is another start's.
+    async fn is_there(&self, tx: &mut Tx<'_>, run: &RunKey) -> Result<bool> {
+        let sql = "SELECT workflow, handovers FROM runs WHERE tenant = $1 AND run = $2";
+        let Some((workflow, handovers)) = run_sql!(sql, run).one::<(Name, i64)>(tx.db()).await?
+        else {
+            return Ok(false);
+        };
+        let conflict = |what: String| {
+            Err(Code::Conflict.error(format!("run {} exists already, {what}", run.id)))
+        };
+        if workflow != self.start.workflow {
+            return conflict(format!("as a run of {workflow}"));
+        }
+        // A handover replaces the input.
+        if let (Some(input), 0) = (&self.start.input, handovers)
+            && runs::input(tx.db(), run).await?.as_deref() != Some(input.as_str())
+        {
+            return conflict("with another input".into());
+        }
+        Ok(true)
+    }
+
+    fn plan(&self, workflow: &StoredWorkflow, manifest: &Manifest, now: Time) -> Result<Plan> {
+        let start = &self.start;
+        let input = [("input", start.input.as_ref().map_or("null", Json::as_str))];
+        let key = match (&start.key, &manifest.key) {
+            (None, Some(key)) => Some(key.label(&input).map_err(|cause| {
+                Code::InvalidInput.error(format!("the input gives no business key: {cause}"))
+            })?),
+            (given, _) => given.clone(),
+        };
+        if key.is_none() && start.signal.is_some() && start.id.is_none() {
+            return Err(Code::InvalidInput
+                .error("a start with a signal needs a key or an id, by which to find its run"));
+        }
+        let deadline = match &start.deadline {
+            Some(text) => Some(now.limit_after(hibernal_when::duration(text)?, "a deadline")?),
+            None => manifest.deadline.map(|length| now.plus(length.0)),
+        };
+        Ok(Plan {
+            program: workflow.program,
+            grace: Time(0).plus(manifest.grace()).0,
+            queued: false,
+            key,
+            deadline,
+        })
+    }
+
+    async fn insert(&self, tx: &mut Tx<'_>, run: &RunKey, plan: &Plan) -> Result<()> {
+        let (parent, now) = (self.parent.as_ref(), tx.now);
+        let turn = Awaited::new("turn", plan.key.as_ref().map(Label::as_str), None);
+        let (status, wake_at) = if plan.queued {
+            (Status::Waiting, plan.deadline)
+        } else {
+            (Status::Running, Some(now))
+        };
+        run_sql!(
+            "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, last_entry, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, 1,
+                 (SELECT last_event FROM tenants WHERE tenant = $1))",
+            run,
+            &self.start.workflow,
+            plan.program,
+            &plan.key,
+            parent.map(|parent| &parent.id),
+            parent.map(|parent| &parent.root),
+            parent.and_then(|parent| parent.latch.as_ref()),
+            i64::from(parent.is_some_and(|parent| parent.detached)),
+            status,
+            plan.queued.then_some("queued"),
+            plan.queued.then(|| Json::of(&[turn])),
+            wake_at,
+            plan.deadline,
+            plan.grace,
+            Time(now.0 + parent.map_or(0, |parent| parent.position)),
+        )
+        .on(tx.db())
+        .await?;
+        if let Some(input) = &self.start.input {
+            set_input(tx, run, input).await?;
+        }
+        journal::insert(tx, run, 1, now, Stream::Started, self.cause.as_bytes()).await?;
+        tx.changed(run, Some(status), wake_at.is_some());
+        Ok(())
+    }
+
+    /// A parent already has its child's id, so a child that cannot start is a run that has failed.
+    pub(super) async fn start_child(&self, tx: &mut Tx<'_>) -> Result<()> {
+        let error: Error = match super::refusable(self.start(tx).await)? {
+            Ok(Started {
+                outcome: StartOutcome::Skipped,
+                id,
+            }) => Code::Conflict.error(format!("it was skipped, since run {id} has its key")),
+            Ok(_) => return Ok(()),
+            Err(error) => error,
+        };
+        let run = self
+            .tenant
+            .run(self.start.id.clone().expect("a child has an id"));
+        let plan = Plan {
+            program: Digest::default(),
+            key: self.start.key.clone(),
+            deadline: None,
+            grace: 0,
+            queued: false,
+        };
+        self.insert(tx, &run, &plan).await?;
+        ending::end(tx, &run, Status::Failed, Some(&error.into()))
+            .await
+            .map(drop)
+    }
+}
+
+impl Write for NewRun {
+    type Output = Started;
+
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<Started> {
+        let started = self.start(tx).await?;
+        // Only a run that was there before can refuse this, so nothing has changed if it does.
+        if let (Some(Signal { name, payload }), Some(keys)) = (&self.start.signal, &self.keys) {
+            SendSignal::new(
+                keys,
+                self.tenant.run(started.id.clone()),
+                name,
+                payload,
+                None,
+            )
+            .apply(tx)
+            .await?;
+        }
+        Ok(started)
+    }
+
+    fn bytes(&self) -> usize {
+        self.start
+            .input
+            .as_ref()
+            .map_or(0, |input| input.as_str().len())
+    }
+}
+
+pub(super) async fn set_input(tx: &mut Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
+    let sql =
+        "INSERT INTO inputs VALUES ($1, $2, $3) ON CONFLICT (tenant, run) DO UPDATE SET input = $3";
+    run_sql!(sql, run, input).on(tx.db()).await.map(drop)
+}

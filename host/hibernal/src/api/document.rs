@@ -1,0 +1,60 @@
+//! What every route has in common, added to the OpenAPI document once.
+
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+
+use super::problem::{self, Problem};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "hibernal", description = "Deploy workflows, and start, signal and steer their runs."),
+    components(schemas(Problem, hibernal_engine::Action)),
+    security(("token" = [])),
+)]
+struct Common;
+
+const ERRORS: [(&str, &str); 7] = [
+    ("400", "The request is malformed."),
+    ("401", "The token is missing or wrong."),
+    ("404", "Something that it names does not exist."),
+    ("409", "It does not fit the present state."),
+    ("413", "It is past a limit."),
+    (
+        "422",
+        "Its idempotency key was used for a different request.",
+    ),
+    ("503", "The database failed. Trying again may work."),
+];
+
+pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
+    let mut document = Common::openapi().merge_from(routes);
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
+    for item in document.paths.paths.values_mut() {
+        for operation in [
+            &mut item.get,
+            &mut item.put,
+            &mut item.post,
+            &mut item.delete,
+        ]
+        .into_iter()
+        .flatten()
+        {
+            for (status, description) in ERRORS {
+                let content = Content::new(Some(Ref::from_schema_name("Problem")));
+                let response = ResponseBuilder::new()
+                    .description(description)
+                    .content(problem::MEDIA_TYPE, content);
+                operation
+                    .responses
+                    .responses
+                    .insert(status.to_owned(), response.build().into());
+            }
+        }
+    }
+    document
+}

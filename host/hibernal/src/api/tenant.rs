@@ -1,0 +1,146 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hibernal_engine::{Engine, Error, Name, Variable};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::extract::{Body, Route};
+use super::paging::{Page, Paging};
+use super::problem::Problem;
+use super::{Api, Reply, TENANT};
+
+pub fn routes() -> OpenApiRouter<Arc<Engine>> {
+    OpenApiRouter::new()
+        .routes(routes!(show_tenant, set_zone))
+        .routes(routes!(list_variables))
+        .routes(routes!(show_variable, set_variable, delete_variable))
+        .routes(routes!(list_secrets))
+        .routes(routes!(set_secret, delete_secret))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Tenant {
+    pub zone: String,
+    /// Anyone who has this URL can report receipts, so keep it as a secret.
+    pub receipts_url: String,
+}
+
+/// Show the tenant's settings
+#[utoipa::path(get, path = "/v1/tenant", responses((status = 200, body = Tenant)))]
+async fn show_tenant(State(engine): Api) -> Reply<Tenant> {
+    Ok(Json(Tenant {
+        zone: engine.zone(TENANT).await?.to_string(),
+        receipts_url: engine.receipts_url(TENANT),
+    }))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewZone {
+    #[schema(example = "Europe/Berlin")]
+    pub zone: String,
+}
+
+/// Set the zone in which waits and schedules read times
+#[utoipa::path(put, path = "/v1/tenant", request_body = NewZone, responses((status = 200, body = Tenant)))]
+async fn set_zone(State(engine): Api, Body(new): Body<NewZone>) -> Reply<Tenant> {
+    engine
+        .set_zone(TENANT, hibernal_when::zone(&new.zone).map_err(Error::from)?)
+        .await?;
+    show_tenant(State(engine)).await
+}
+
+/// List variables, by name
+#[utoipa::path(get, path = "/v1/variables", params(Paging), responses((status = 200, body = Page<Variable>)))]
+async fn list_variables(State(engine): Api, paging: Paging) -> Reply<Page<Variable>> {
+    Ok(paging.page(
+        engine
+            .variables(TENANT, &paging.after_name()?, paging.to_fetch())
+            .await?,
+        |it| it.name.clone(),
+    ))
+}
+
+/// Show a variable
+#[utoipa::path(get, path = "/v1/variables/{name}", params(("name" = Name, Path)), responses((status = 200, body = Variable)))]
+async fn show_variable(State(engine): Api, Route(name): Route<Name>) -> Reply<Variable> {
+    Ok(Json(engine.variable(TENANT, &name).await?))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewValue {
+    pub value: hibernal_engine::Json,
+    /// Set it only if this is still its version. Zero means that it is not set.
+    pub if_version: Option<i64>,
+}
+
+/// Set a variable, which wakes and starts the runs that wait for its change
+#[utoipa::path(
+    put, path = "/v1/variables/{name}", params(("name" = Name, Path)), request_body = NewValue,
+    responses((status = 200, body = Variable)),
+)]
+async fn set_variable(
+    State(engine): Api,
+    Route(name): Route<Name>,
+    Body(new): Body<NewValue>,
+) -> Reply<Variable> {
+    Ok(Json(
+        engine
+            .set_variable(TENANT, name, new.value, new.if_version)
+            .await?,
+    ))
+}
+
+/// Delete a variable
+#[utoipa::path(delete, path = "/v1/variables/{name}", params(("name" = Name, Path)), responses((status = 204)))]
+async fn delete_variable(
+    State(engine): Api,
+    Route(name): Route<Name>,
+) -> Result<StatusCode, Problem> {
+    engine.delete_variable(TENANT, name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List the names of secrets. No route gives a value back
+#[utoipa::path(get, path = "/v1/secrets", params(Paging), responses((status = 200, body = Page<Name>)))]
+async fn list_secrets(State(engine): Api, paging: Paging) -> Reply<Page<Name>> {
+    Ok(paging.page(
+        engine
+            .secret_names(TENANT, &paging.after_name()?, paging.to_fetch())
+            .await?,
+        Name::clone,
+    ))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecret {
+    #[schema(min_length = 1)]
+    pub value: String,
+}
+
+/// Set a secret, which is stored encrypted
+#[utoipa::path(put, path = "/v1/secrets/{name}", params(("name" = Name, Path)), request_body = NewSecret, responses((status = 204)))]
+async fn set_secret(
+    State(engine): Api,
+    Route(name): Route<Name>,
+    Body(new): Body<NewSecret>,
+) -> Result<StatusCode, Problem> {
+    engine.set_secret(TENANT, name, Some(&new.value)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Delete a secret
+#[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = Name, Path)), responses((status = 204)))]
+async fn delete_secret(
+    State(engine): Api,
+    Route(name): Route<Name>,
+) -> Result<StatusCode, Problem> {
+    engine.set_secret(TENANT, name, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

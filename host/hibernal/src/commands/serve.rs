@@ -1,0 +1,114 @@
+//! `hibernal serve`: the API, and the node for all of a database's runs.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::serve::ListenerExt;
+use chrono::TimeDelta;
+use hibernal_engine::{Engine, Node, NodeConfig, Scope, Update};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::broadcast::{Receiver, error::RecvError};
+use url::Url;
+
+use crate::api;
+use crate::options::{Hosting, Storage};
+use crate::terminal;
+
+/// For slices and requests under way. What is cut off is as safe as after a crash.
+const DRAIN_WITHIN: Duration = Duration::from_secs(3);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, env = "HIBERNAL_LISTEN", value_name = "ADDR", default_value = Engine::DEFAULT_ADDRESS)]
+    listen: String,
+    /// What links and webhook URLs start with, as outsiders reach this server [default: where it listens]
+    #[arg(long, env = "HIBERNAL_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<Url>,
+    /// How long to keep finished runs, events that no run can still see, and unused versions
+    #[arg(long, env = "HIBERNAL_KEEP", value_name = "DURATION", default_value = "30d", value_parser = hibernal_when::duration)]
+    keep: TimeDelta,
+    #[command(flatten)]
+    hosting: Hosting,
+    #[command(flatten)]
+    storage: Storage,
+}
+
+pub async fn serve(args: Args) -> Result<()> {
+    if let Some(url) = &args.public_url {
+        let is_base = matches!(url.scheme(), "http" | "https")
+            && url.query().is_none()
+            && url.fragment().is_none();
+        ensure!(
+            is_base,
+            "--public-url must be an http or https URL with no query"
+        );
+    }
+    let config = NodeConfig {
+        retention: Some(args.keep.to_std()?),
+        ..args.hosting.node_config(Scope::All)?
+    };
+    let engine = Engine::open(args.storage.config()?).await?;
+    let listener = TcpListener::bind(&args.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let claimed = Node::claim(engine.clone(), config)?;
+    let url = local_url(listener.local_addr()?);
+    let token = engine.data().announce_server(&url)?;
+    engine
+        .set_public_url(args.public_url.as_ref().map_or(&url, Url::as_str))
+        .await?;
+    let (node, updates) = claimed.start().await?;
+    terminal::note(format_args!(
+        "listening on {url}; the API token is in {}",
+        engine.data().token_file().display()
+    ));
+
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    tokio::select! {
+        served = axum::serve(listener, api::router(engine.clone(), &token)) => served?,
+        () = report_trouble(updates) => {}
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    terminal::note("stopping; parked runs go on at the next start");
+    _ = tokio::time::timeout(DRAIN_WITHIN, async {
+        node.finish().await;
+        engine.close().await;
+    })
+    .await;
+    // A compile or a guest that is still running would hold up an orderly end.
+    std::process::exit(0)
+}
+
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    format!("http://{address}")
+}
+
+/// The same trouble is reported once, until a slice has committed again.
+async fn report_trouble(mut updates: Receiver<Update>) {
+    let mut last = None;
+    loop {
+        match updates.recv().await {
+            Ok(Update::Trouble(error)) if last.as_ref() != Some(&error.message) => {
+                terminal::note(format_args!("error[{}]: {error}; trying again", error.code));
+                last = Some(error.message);
+            }
+            Ok(Update::Advanced { .. }) => last = None,
+            Ok(Update::Trouble(_)) | Err(RecvError::Lagged(_)) => {}
+            Err(RecvError::Closed) => return,
+        }
+    }
+}
