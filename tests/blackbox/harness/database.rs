@@ -1,0 +1,69 @@
+//! Databases to test on. The engine's own tests use this file too.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::UNIX_EPOCH;
+
+use sqlx::any::AnyRow;
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+
+/// Runs statements on a connection of their own, and gives their rows.
+pub fn sql(url: &str, statements: &str) -> sqlx::Result<Vec<AnyRow>> {
+    sqlx::any::install_default_drivers();
+    let work = async {
+        let mut connection = AnyConnection::connect(url).await?;
+        let rows = sqlx::raw_sql(AssertSqlSafe(statements))
+            .fetch_all(&mut connection)
+            .await?;
+        connection.close().await.map(|()| rows)
+    };
+    let runtime = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+    };
+    // On a new thread, since the caller's may be in a runtime already.
+    std::thread::scope(|scope| scope.spawn(|| runtime()?.block_on(work)).join().unwrap())
+}
+
+/// An empty database, until it is dropped.
+pub struct Postgres {
+    pub url: String,
+    name: String,
+}
+
+fn server() -> String {
+    std::env::var("HIBERNAL_TEST_POSTGRES")
+        .expect("HIBERNAL_TEST_POSTGRES must be a PostgreSQL URL; tests/run starts a server")
+}
+
+impl Postgres {
+    fn create() -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!(
+            "hibernal_test_{}_{}",
+            UNIX_EPOCH.elapsed().unwrap().as_nanos(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        );
+        sql(&server(), &format!("CREATE DATABASE {name}")).unwrap();
+        let mut url = url::Url::parse(&server()).unwrap();
+        url.set_path(&name);
+        Self {
+            url: url.into(),
+            name,
+        }
+    }
+
+    /// None, for SQLite, and then one. A failed test's output ends with the one that it was on.
+    pub fn without_then_with() -> impl Iterator<Item = Option<Self>> {
+        ["SQLite", "PostgreSQL"].into_iter().map(|database| {
+            eprintln!("on {database}");
+            (database == "PostgreSQL").then(Self::create)
+        })
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        _ = sql(&server(), &format!("DROP DATABASE {} (FORCE)", self.name));
+    }
+}

@@ -1,0 +1,112 @@
+use std::fs;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use super::wait_until;
+
+/// A child process, which is killed if it is dropped.
+pub struct Process {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+fn read(file: &NamedTempFile) -> String {
+    String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
+}
+
+impl Process {
+    pub(super) fn spawn(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap())
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            stdout,
+            stderr,
+        }
+    }
+
+    /// Waits until its stderr holds this.
+    #[track_caller]
+    pub fn says(mut self, part: &str) -> Self {
+        wait_until(&format!("it says {part:?}"), || {
+            let has_ended = self.child.try_wait().unwrap().is_some();
+            let stderr = read(&self.stderr);
+            let said = stderr.contains(part);
+            assert!(said || !has_ended, "it ended without {part:?}:\n{stderr}");
+            said
+        });
+        self
+    }
+
+    /// Waits until it has committed a park that starts with this, such as `signal go`.
+    #[track_caller]
+    pub fn parked(self, waiting_for: &str) -> Self {
+        self.says(&format!("parked: {waiting_for}"))
+    }
+
+    /// `kill -9`.
+    #[track_caller]
+    pub fn kill(mut self) -> Finished {
+        self.child.kill().unwrap();
+        let finished = self.finish();
+        assert_eq!(finished.status.code(), None, "it had ended: {finished:?}");
+        finished
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> Finished {
+        self.exits_with(0)
+    }
+
+    #[track_caller]
+    pub fn fails(self) -> Finished {
+        self.exits_with(1)
+    }
+
+    #[track_caller]
+    fn exits_with(self, code: i32) -> Finished {
+        let finished = self.finish();
+        let Finished { status, stderr, .. } = &finished;
+        assert_eq!(status.code(), Some(code), "{status}:\n{stderr}");
+        finished
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Finished {
+        wait_until("it ends", || self.child.try_wait().unwrap().is_some());
+        Finished {
+            status: self.child.wait().unwrap(),
+            stdout: read(&self.stdout),
+            stderr: read(&self.stderr),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause}: {self:?}"))
+    }
+}
