@@ -31,7 +31,7 @@ pub use grants::{Grants, HostPattern};
 pub use hibernal_snapshot::Limits;
 pub use json::Json;
 pub use manifest::Manifest;
-pub use node::{Node, NodeConfig, Park, Scope, Update};
+pub use node::{Cost, Node, NodeConfig, Park, Scope, Update};
 pub use plugin::{Checked, Kind, check};
 pub use run::{
     Awaited, Entry, Failure, Name, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId,

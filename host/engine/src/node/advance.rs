@@ -1,5 +1,6 @@
 //! Takes one run through one slice: load, run, commit.
 
+use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
 use super::{Park, Shared, Update};
@@ -31,6 +32,7 @@ impl Shared {
                 next: Next::Failed(error.into()),
                 effects: Effects::default(),
                 instance: None,
+                cost: Cost::default(),
             },
             other => other?,
         };
@@ -74,11 +76,12 @@ impl Shared {
         let Sliced {
             next,
             effects,
-            instance,
+            mut instance,
+            cost,
         } = sliced;
         let (engine, now, status) = (&self.engine, self.engine.clock.now(), next.status());
         let keep_warm = self.config.keep_warm;
-        let park = match &next {
+        let mut park = match &next {
             Next::Parked(parked) => Some(Park {
                 at: now,
                 waiting_for: parked.waiting_for.clone(),
@@ -93,10 +96,13 @@ impl Shared {
                         || parked
                             .wake_at
                             .is_some_and(|time| time.since(now) < keep_warm)),
+                cost,
             }),
             _ => None,
         };
-        let instance = instance.filter(|_| park.as_ref().is_some_and(|park| park.kept_warm));
+        if let Some(park) = park.as_mut().filter(|park| !park.kept_warm) {
+            timed(&mut park.cost.release, || instance = None);
+        }
         let outgoing = effects.requests.iter().map(|(topic, _)| Outgoing {
             run: run.clone(),
             topic: topic.clone(),

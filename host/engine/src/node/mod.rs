@@ -1,6 +1,7 @@
 //! A node advances runs: it keeps the near timers, runs slices, and carries out what they commit.
 
 mod advance;
+mod cost;
 mod dispatch;
 mod http_client;
 mod schedule;
@@ -14,6 +15,7 @@ use hibernal_snapshot::Limits;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinHandle;
 
+pub use self::cost::Cost;
 use self::schedule::{Note, Scheduler};
 use self::warm::Warm;
 use crate::{Awaited, Engine, Error, Grants, Result, RunKey, Status, Time};
@@ -62,6 +64,7 @@ pub struct Park {
     pub written_bytes: usize,
     /// False if the instance has been dropped.
     pub kept_warm: bool,
+    pub cost: Cost,
 }
 
 pub struct Node {

@@ -4,6 +4,7 @@ use std::task::Poll;
 
 use hibernal_snapshot::{Exceeded, Instance, Snapshot, Trap};
 
+use super::cost::{Cost, timed};
 use crate::guest::{Context, Effects, Host, StepFailure, Stop};
 use crate::keys::Sealed;
 use crate::plugin::{Export, Plugin};
@@ -15,6 +16,7 @@ pub struct Sliced {
     pub effects: Effects,
     /// If it parked.
     pub instance: Option<Box<Instance<Host>>>,
+    pub cost: Cost,
 }
 
 /// An error is the run's failure, unless it is [`Code::Unavailable`].
@@ -24,23 +26,26 @@ pub fn run(
     snapshot: Option<Vec<u8>>,
     warm: Option<Box<Instance<Host>>>,
 ) -> Result<Sliced> {
+    let mut cost = Cost::default();
     let mut instance = match warm {
         Some(mut instance) => {
             instance.host_mut().begin_slice(context);
             instance
         }
-        None => Box::new(instantiate(plugin, context, snapshot)?),
+        None => Box::new(timed(&mut cost.restore, || {
+            instantiate(plugin, context, snapshot)
+        })?),
     };
-    let ended = match &plugin.export {
+    let ended = timed(&mut cost.run, || match &plugin.export {
         Export::Step(entry) => instance
             .run(entry, |host| Ok((host.input_json()?,)))
             .map_ok(step_result),
         Export::Command(entry) => instance
             .run(entry, |_| Ok(()))
             .map_ok(|ok| exit(u8::from(ok.is_err()))),
-    };
+    });
     let (next, completed) = match ended {
-        Poll::Pending => match park(&mut instance) {
+        Poll::Pending => match timed(&mut cost.save, || park(&mut instance)) {
             Ok(parked) => (Next::Parked(parked), true),
             Err(error) => (Next::Failed(error.into()), false),
         },
@@ -77,6 +82,7 @@ pub fn run(
         next,
         effects,
         instance,
+        cost,
     })
 }
 
