@@ -1,0 +1,84 @@
+//! A component as it was built, in wasmtime's own component runtime.
+
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use hibernal_snapshot::Settings;
+use serde_json::Value;
+use wasmtime::component::{Component, InstancePre, Linker, ResourceTable, Val};
+use wasmtime::{Engine, Store, UpdateDeadline};
+use wasmtime_wasi::p2::bindings::sync::Command;
+use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+/// As often as the host's own.
+const EPOCH: Duration = Duration::from_millis(10);
+
+pub struct Plain(InstancePre<Wasi>);
+
+struct Wasi(WasiCtx, ResourceTable);
+
+impl WasiView for Wasi {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView {
+            ctx: &mut self.0,
+            table: &mut self.1,
+        }
+    }
+}
+
+/// With the host's settings, but for this one.
+pub fn engine(epochs: bool) -> Result<Engine> {
+    let engine = Engine::new(
+        Settings::default()
+            .wasmtime_config()
+            .epoch_interruption(epochs),
+    )?;
+    let weak = engine.weak();
+    thread::spawn(move || {
+        while let Some(engine) = weak.upgrade() {
+            engine.increment_epoch();
+            thread::sleep(EPOCH);
+        }
+    });
+    Ok(engine)
+}
+
+impl Plain {
+    pub fn compile(engine: &Engine, component: &[u8]) -> Result<Self> {
+        let component = Component::from_binary(engine, component)?;
+        let mut linker = Linker::new(engine);
+        wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+        linker.define_unknown_imports_as_traps(&component)?;
+        Ok(Self(linker.instantiate_pre(&component)?))
+    }
+
+    /// Gives a step's result, or what a command printed.
+    pub fn output(&self, input: &Value) -> Result<String> {
+        let stdout = MemoryOutputPipe::new(1 << 20);
+        let wasi = WasiCtx::builder()
+            .stdin(MemoryInputPipe::new(input.to_string()))
+            .stdout(stdout.clone())
+            .build();
+        let mut store = Store::new(self.0.engine(), Wasi(wasi, ResourceTable::new()));
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Continue(1)));
+        let instance = self.0.instantiate(&mut store)?;
+        let Some(step) = instance.get_func(&mut store, "run") else {
+            let ended = Command::new(&mut store, &instance)?
+                .wasi_cli_run()
+                .call_run(&mut store)?;
+            ended.map_err(|()| anyhow!("the command failed"))?;
+            return String::from_utf8(stdout.contents().into()).context("it printed no text");
+        };
+        let mut results = [Val::Bool(false)];
+        step.call(&mut store, &[Val::String(input.to_string())], &mut results)?;
+        match &results {
+            [Val::Result(Ok(Some(result)))] if let Val::String(text) = &**result => {
+                Ok(text.clone())
+            }
+            other => bail!("the step gave {other:?}"),
+        }
+    }
+}
