@@ -36,7 +36,8 @@ impl Store {
     pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
         let query = of_run(
             "SELECT workflow, program, version, wake_at, deadline, last_message, handovers, started_at, zone,
-                    CASE WHEN version <> $3 THEN snapshot END AS snapshot
+                    CASE WHEN version <> $3 THEN snapshot END AS snapshot,
+                    CASE WHEN snapshot IS NULL THEN waiting_for END AS parked_with_no_snapshot
              FROM runs r JOIN tenants t ON t.tenant = r.tenant WHERE r.tenant = $1 AND run = $2",
             run,
         );
@@ -47,6 +48,8 @@ impl Store {
         else {
             return Ok(None);
         };
+        // An empty one fails as damaged. None would start the run again from the top.
+        let lost: Option<&str> = row.try_get("parked_with_no_snapshot")?;
         Ok(Some(Due {
             workflow: Name::stored(row.try_get("workflow")?),
             program: row.try_get("program")?,
@@ -57,7 +60,7 @@ impl Store {
             handovers: row.try_get("handovers")?,
             started_at: Time(row.try_get("started_at")?),
             zone: hibernal_when::zone(row.try_get("zone")?)?,
-            snapshot: row.try_get("snapshot")?,
+            snapshot: lost.map(|_| Vec::new()).or(row.try_get("snapshot")?),
         }))
     }
 
