@@ -3,7 +3,7 @@
 use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
-use super::{Park, Shared, Update};
+use super::{Park, Shared, Update, allocator};
 use crate::guest::{Context, Effects, Stored};
 use crate::keys::Sealed;
 use crate::store::{Commit, Due, Next, Outgoing};
@@ -130,6 +130,7 @@ impl Shared {
         let Some(committed) = engine.store.commit(commit).await? else {
             return Ok((Some(now), Vec::new()));
         };
+        allocator::after_writing(park.as_ref().map_or(0, |park| park.written_bytes));
         if let Some(instance) = instance {
             self.warm.put(
                 run.clone(),

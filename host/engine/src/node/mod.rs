@@ -1,6 +1,7 @@
 //! A node advances runs: it keeps the near timers, runs slices, and carries out what they commit.
 
 mod advance;
+mod allocator;
 mod cost;
 mod dispatch;
 mod http_client;
