@@ -65,6 +65,7 @@ impl Next {
 pub struct Committed {
     pub wake_at: Option<Time>,
     pub last_entry: i64,
+    staged_in: Option<i64>,
 }
 
 impl Store {
@@ -75,7 +76,6 @@ impl Store {
             version: commit.version,
             attempt: rand::random(),
         };
-        let mut staged = false;
         if let Next::Parked(Parked { added, .. }) = &mut commit.next {
             let mut left = bytes_of(added);
             while left > STAGE_BYTES {
@@ -86,18 +86,12 @@ impl Store {
                     pieces.push(piece);
                 }
                 left -= bytes_of(&pieces);
-                staged = true;
                 if !self.write(Stage(writer.clone(), pieces)).await? {
                     return Ok(None);
                 }
             }
         }
-        self.write(Fenced {
-            commit,
-            writer,
-            staged,
-        })
-        .await
+        self.write(Fenced { commit, writer }).await
     }
 }
 
@@ -152,7 +146,7 @@ impl Write for Stage {
     async fn apply(&self, tx: &mut AnyConnection) -> sqlx::Result<bool> {
         let Self(writer, pieces) = self;
         let lock = of_run(
-            "UPDATE runs SET version = version WHERE tenant = $1 AND run = $2 AND version = $3",
+            "UPDATE runs SET staged_in = version WHERE tenant = $1 AND run = $2 AND version = $3",
             &writer.run,
         );
         let current = lock
@@ -175,7 +169,6 @@ impl Write for Stage {
 struct Fenced {
     commit: Commit,
     writer: PieceWriter,
-    staged: bool,
 }
 
 impl Write for Fenced {
@@ -186,13 +179,13 @@ impl Write for Fenced {
         let Some(committed) = self.commit.update_run(tx).await? else {
             return Ok(None);
         };
+        if committed.staged_in == Some(self.commit.version) {
+            self.writer.drop_other_attempts(tx).await?;
+        }
         journal::append(tx, run, &self.commit.journal, committed.last_entry).await?;
         self.commit.update_messages(tx).await?;
         let cleared: &[&'static str] = match next {
             Next::Parked(parked) => {
-                if self.staged {
-                    self.writer.drop_other_attempts(tx).await?;
-                }
                 self.writer.insert(tx, &parked.added).await?;
                 for id in &parked.removed {
                     let delete = of_run(
@@ -264,7 +257,7 @@ impl Commit {
                  program = COALESCE($14, program), parks = parks + $15, handovers = handovers + $16,
                  last_entry = last_entry + $17, pending_signals = pending_signals - $18
              WHERE tenant = $1 AND run = $2 AND version = $3
-             RETURNING wake_at, last_entry",
+             RETURNING wake_at, last_entry, staged_in",
             &self.run,
         )
         .bind(self.version)
@@ -287,6 +280,7 @@ impl Commit {
             Ok(Committed {
                 wake_at: time(&row, "wake_at")?,
                 last_entry: row.try_get("last_entry")?,
+                staged_in: row.try_get("staged_in")?,
             })
         });
         Ok(update.fetch_all(tx).await?.pop())

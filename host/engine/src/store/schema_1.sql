@@ -33,6 +33,8 @@ CREATE TABLE runs (
     status TEXT NOT NULL,
     -- The fence: each slice's commit adds one.
     version BIGINT NOT NULL DEFAULT 0,
+    -- The last version from which a slice staged pieces, whether or not it went on to commit.
+    staged_in BIGINT,
     wake_at BIGINT,
     -- Whether a message wakes it.
     listening BIGINT NOT NULL DEFAULT 0,
