@@ -12,6 +12,8 @@ mod outbox;
 mod programs;
 mod runs;
 mod tenants;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::Path;
