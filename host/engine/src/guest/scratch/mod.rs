@@ -145,10 +145,10 @@ impl Scratch {
     }
 
     pub fn link(&mut self, place: &Place, node: NodeId, now: Datetime) -> Result<(), ErrorCode> {
+        self.check_vacant(place)?;
         if self.is_folder(node) {
             return Err(ErrorCode::NotPermitted);
         }
-        self.check_vacant(place)?;
         self.set_entry(place, Some(node), now);
         Ok(())
     }
@@ -171,6 +171,9 @@ impl Scratch {
             return Err(ErrorCode::Invalid);
         }
         match to.node {
+            Some(above) if self.ancestors(from.folder).any(|folder| folder == above) => {
+                return Err(ErrorCode::NotEmpty);
+            }
             Some(_) => self.check_removable(to, self.is_folder(node))?,
             None if to.wants_folder && !self.is_folder(node) => {
                 return Err(ErrorCode::NotDirectory);
