@@ -6,10 +6,7 @@ use hibernal::bindings::wasi::io::streams::{InputStream, StreamError};
 use hibernal::{Error, http};
 use serde_json::{Value, json};
 
-use crate::{Operation, Performed, Script};
-
-/// A longer body is given by its length alone.
-const MAX_SHOWN_BYTES: usize = 1 << 20;
+use crate::{MAX_SHOWN_BYTES, Operation, Performed, Script};
 
 /// A GET that is taken a step at a time, which the SDK's client cannot do.
 #[derive(Default)]

@@ -15,6 +15,9 @@ use serde_json::{Value, json};
 
 hibernal::step!(step);
 
+/// A longer payload or body is given by its length alone.
+const MAX_SHOWN_BYTES: usize = 1 << 20;
+
 #[derive(Default)]
 struct Script {
     held: HashMap<String, Rc<Condition>>,

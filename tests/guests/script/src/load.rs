@@ -22,7 +22,8 @@ pub fn perform(script: &mut Script, it: Operation) -> Performed {
                 spin();
             }
         }
-        "recurse" => return Ok(Some(json!(recurse(0)))),
+        "recurse" if it.argument == "in memory" => return Ok(Some(json!(recurse_in_memory(0)))),
+        "recurse" => return Ok(Some(json!(recurse(black_box(0))))),
         "trap" => panic!("{}", it.text()),
         "allocate_mib" => {
             let words = it.number() * WORDS_PER_MIB as u64;
@@ -50,9 +51,18 @@ fn spin() {
     while black_box(true) {}
 }
 
+/// Uses only WebAssembly's own call stack.
 fn recurse(depth: u64) -> u64 {
+    match depth {
+        u64::MAX => 0,
+        _ => scramble(recurse(depth + 1)) ^ depth,
+    }
+}
+
+/// Takes a local's address, and so uses up the stack that Rust keeps in linear memory.
+fn recurse_in_memory(depth: u64) -> u64 {
     match black_box(true) {
-        true => black_box(recurse(depth + 1)) ^ depth,
+        true => black_box(recurse_in_memory(depth + 1)) ^ depth,
         false => depth,
     }
 }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::run::millis;
-use crate::{Operation, Performed, Script, items, text};
+use crate::{MAX_SHOWN_BYTES, Operation, Performed, Script, items, text};
 
 pub fn perform(script: &mut Script, it: Operation) -> Performed {
     Ok(Some(match it.name {
@@ -76,14 +76,17 @@ fn group(script: &Script, it: Operation) -> Result<Condition, Error> {
 
 fn wait(condition: &Condition) -> Result<Value, Error> {
     let outcome = condition.wait()?;
+    let text = outcome.data::<Box<RawValue>>()?;
+    let shown = text.get().len() <= MAX_SHOWN_BYTES;
     Ok(json!({
         "target": outcome.target.map(millis),
         "resumed_at": millis(outcome.resumed_at),
         "waited_ms": outcome.waited.as_millis(),
         "timed_out": outcome.timed_out,
         "met": outcome.met,
-        "data": outcome.data::<Value>().ok(),
-        "text": outcome.data::<Box<RawValue>>()?.get(),
+        "data": outcome.data::<Value>().ok().filter(|_| shown),
+        "text": shown.then(|| text.get()),
+        "bytes": text.get().len(),
     }))
 }
 
