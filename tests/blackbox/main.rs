@@ -2,5 +2,19 @@
 
 mod harness;
 
+mod bad_components;
+mod conformance;
+mod crashes;
+mod http;
+mod large_heap;
+mod libraries;
+mod one_node;
+mod ordinary_programs;
+mod payloads;
+mod runs;
+mod scratch;
 mod signals;
+mod storage;
+mod templates;
 mod time;
+mod versions;

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::hibernal;
+use super::process::Process;
 
 /// A path in this repository.
 pub fn source(path: &str) -> PathBuf {
@@ -72,5 +75,49 @@ pub fn revised_script() -> PathBuf {
         let manifest = "name = 'script'\ndeadline = '2d'\nasks.http = ['127.0.0.1']\n";
         fs::write(folder.join("hibernal.toml"), manifest).unwrap();
         fs::write(folder.join("src/edition.txt"), "revised").unwrap();
+    })
+}
+
+/// For what is not a plugin. Gives the folder that the programs are in.
+fn cargo_build(folder: &str, target: Option<&str>) -> PathBuf {
+    once(&format!("{folder} for {target:?}"), || {
+        let mut cargo = Command::new("cargo");
+        cargo
+            .args(["build", "--release", "--locked"])
+            .args(target.map(|target| format!("--target={target}")))
+            .env("CARGO_TARGET_DIR", target_dir())
+            .current_dir(source("tests/guests").join(folder));
+        Process::spawn(&mut cargo).succeeds();
+        target_dir().join(target.unwrap_or("")).join("release")
+    })
+}
+
+/// A program of `tests/guests/rust`, as a component. Its input is how many milliseconds it sleeps for.
+pub fn program(name: &str) -> PathBuf {
+    cargo_build("rust", Some("wasm32-wasip2")).join(format!("{name}.wasm"))
+}
+
+/// What that program's native build prints, in an empty folder.
+pub fn native_output(name: &str) -> String {
+    let folder = tempfile::TempDir::new().unwrap();
+    let mut no_sleep = tempfile::NamedTempFile::new().unwrap();
+    write!(no_sleep, "0").unwrap();
+    let output = Command::new(cargo_build("rust", None).join(name))
+        .current_dir(&folder)
+        .stdin(no_sleep.reopen().unwrap())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The two components of `tests/guests/composed`, plugged together by wac.
+pub fn composed() -> PathBuf {
+    once("composed", || {
+        let output = kept("composed.wasm");
+        let mut plug = Command::new(cargo_build("composed/plug", None).join("plug"));
+        plug.args(["composed/outer", "composed/inner"].map(plugin));
+        Process::spawn(plug.arg(&output)).succeeds();
+        output
     })
 }

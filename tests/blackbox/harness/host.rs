@@ -2,9 +2,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use sqlx::Row;
+use sqlx::any::AnyRow;
 use tempfile::TempDir;
 
-use super::database::Postgres;
+use super::database::{Postgres, sql};
 use super::{Call, guests, hibernal};
 
 /// A new data folder and an empty database, until it is dropped.
@@ -46,6 +48,18 @@ impl Host {
 
     pub fn postgres_url(&self) -> Option<&str> {
         self.postgres.as_ref().map(|postgres| &*postgres.url)
+    }
+
+    /// Goes behind the product's back, to damage or to inspect what it has stored.
+    #[track_caller]
+    pub fn sql(&self, statements: &str) -> Vec<AnyRow> {
+        let sqlite = format!("sqlite://{}", self.data().join("hibernal.db").display());
+        sql(self.postgres_url().unwrap_or(&sqlite), statements).unwrap()
+    }
+
+    #[track_caller]
+    pub fn count(&self, table: &str) -> i64 {
+        self.sql(&format!("SELECT COUNT(*) FROM {table}"))[0].get(0)
     }
 
     pub fn hibernal(&self, args: &[&str]) -> Call {

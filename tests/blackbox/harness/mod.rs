@@ -14,14 +14,14 @@ use serde_json::Value;
 pub use self::call::{Call, hibernal};
 pub use self::host::Host;
 pub use self::mock::{Mock, Reply};
-pub use self::process::Finished;
 
+pub const MIB: usize = 1 << 20;
 pub const SECOND: i64 = 1000;
 pub const HOUR: i64 = 3600 * SECOND;
 pub const DAY: i64 = 24 * HOUR;
 
 /// Only a hang takes this long. It allows for installing a toolchain.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -35,6 +35,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_once(text: &str, part: &str) {
+    assert_eq!(text.matches(part).count(), 1, "{part:?} in:\n{text}");
 }
 
 #[track_caller]
@@ -81,3 +86,19 @@ pub fn assert_waited(outcome: &Value, millis: i64) {
         "{outcome} is not a wait of {millis} ms"
     );
 }
+
+/// Makes a test for each language from a function that takes its name.
+macro_rules! in_each_language {
+    ($test:ident) => {
+        in_each_language!($test: rust, python, js, go, c);
+    };
+    ($test:ident: $($language:ident),*) => {
+        mod $test {
+            $(#[test]
+            fn $language() {
+                super::$test(stringify!($language));
+            })*
+        }
+    };
+}
+pub(crate) use in_each_language;

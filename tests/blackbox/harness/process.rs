@@ -59,6 +59,24 @@ impl Process {
         self.says(&format!("parked: {waiting_for}"))
     }
 
+    pub fn resident_bytes(&self) -> u64 {
+        self.statistic(24) * 4096
+    }
+
+    /// Waits until it has computed for far longer than being idle or waking a run takes.
+    pub fn busy(self) -> Self {
+        let ticks = || self.statistic(14);
+        let before = ticks();
+        wait_until("it computes", || ticks() > before + 30);
+        self
+    }
+
+    /// By its number in proc_pid_stat(5).
+    fn statistic(&self, number: usize) -> u64 {
+        let line = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
+        line.split(' ').nth(number - 1).unwrap().parse().unwrap()
+    }
+
     /// `kill -9`.
     #[track_caller]
     pub fn kill(mut self) -> Finished {
