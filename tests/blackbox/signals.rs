@@ -38,6 +38,13 @@ fn early_signals_are_kept_in_order_for_each_name() {
 }
 
 #[test]
+fn a_name_is_the_same_however_its_accents_are_encoded() {
+    let script = json!([{"signal": "pay\u{e9}", "timeout": "1h"}]);
+    let got = after_signals(&Host::sqlite(), &[("paye\u{301}", 1)], script);
+    assert_eq!(got[0]["data"], 1);
+}
+
+#[test]
 fn a_signal_to_an_unknown_or_ended_run_is_refused() {
     for host in Host::both() {
         host.script("done", json!([])).succeeds();

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Code, Error, Json, Time, limits};
 
@@ -42,6 +43,9 @@ impl FromStr for Name {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
+        // An accent may be typed as part of its letter, or after it. Taking no more than
+        // is enough to be too long bounds the work.
+        let name: String = name.nfc().take(limits::NAME_BYTES + 1).collect();
         limits::check_bytes(name.len(), limits::NAME_BYTES, "a name")?;
         let fits = |letter: char| letter.is_alphanumeric() || " -_.:@+#/=".contains(letter);
         if name.is_empty() || name.trim() != name || !name.chars().all(fits) {
