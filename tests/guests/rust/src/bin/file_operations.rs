@@ -108,7 +108,7 @@ impl Session {
             14 => report("read", fs::read(&path).map(|bytes| describe(&bytes))),
             _ => report(
                 "size",
-                fs::metadata(&path).map(|it| it.is_file().then(|| it.len())),
+                fs::metadata(&path).map(|it| it.is_file().then_some(it.len())),
             ),
         }
     }
