@@ -2,35 +2,39 @@
 //!
 //! A page is in one of three places. If it equals the image, nowhere. If it changed
 //! lately it is *loose*, and every root carries it. When the loose pages outgrow the
-//! root they go into a piece. Small pieces are merged as the digits of a binary
-//! counter are, and a piece that is mostly out of date is rewritten, so a run stores
-//! about twice its live pages at most and no save does much more than its share.
+//! root they go into a piece. Such a save also moves the live pages out of pieces that
+//! are small or stale, about as many bytes as it wrote. So a run stores about twice its
+//! live pages at most, and no save does much more than its share.
 
 mod image;
 mod page;
+mod pieces;
 #[cfg_attr(not(target_os = "linux"), path = "written_portable.rs")]
 mod written;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use wasmtime::{AsContextMut, Memory};
 use xxhash_rust::xxh3::xxh3_128;
 
 pub(crate) use self::image::Image;
-use self::page::{MAX_RECORD_BYTES, PAGE_BYTES, Page, PageKey, Records};
+use self::page::{MAX_RECORD_BYTES, PAGE_BYTES, Page, PageKey, Record};
+use self::pieces::{Pieces, Version};
 use self::written::Written;
 use crate::compress::{compress, decompress};
 
 const MAX_LOOSE_BYTES: usize = 16 << 10;
 const MAX_PIECE_PAGES: usize = 128;
+/// What a save may move even if less than this changed.
+const MIN_MOVE_BYTES: usize = 32 << 10;
 
 /// From this many stored pages on, hashing them all at each save costs more than
 /// having the kernel note writes.
 const WATCH_FROM_PAGES: usize = 1024;
 
-/// Random, and below 2^63.
+/// Below 2^63. An instance's count up from a random one.
 pub type PieceId = u64;
 
 pub struct Piece {
@@ -44,59 +48,26 @@ pub(crate) struct Manifest {
     /// In WebAssembly pages.
     pub sizes: Vec<u32>,
     /// Oldest first. A later piece overrides an earlier one, and loose pages override all.
+    #[serde(with = "pieces::gaps")]
     pub pieces: Vec<PieceId>,
     #[serde(with = "serde_bytes")]
     loose: Vec<u8>,
-    rewrite_allowance: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct Tracker {
     written: Written,
     loose: BTreeSet<PageKey>,
-    /// The newest stored version of each page. Its hash is known unless the page is loose.
-    stored: BTreeMap<PageKey, Stored>,
-    pieces: Vec<PieceId>,
-    contents: BTreeMap<PieceId, Contents>,
-    /// How many pages may be written for the sake of dropping stale pieces.
-    rewrite_allowance: usize,
-}
-
-struct Stored {
-    piece: PieceId,
-    hash: Option<u128>,
-}
-
-#[derive(Default)]
-struct Contents {
-    pages: Vec<PageKey>,
-    /// How many of them no later piece overrides.
-    live: usize,
+    pieces: Pieces,
 }
 
 fn page_of<'a>(memories: &[&'a [u8]], key: PageKey) -> &'a Page {
     &memories[key.memory()].as_chunks().0[key.page()]
 }
 
-fn encode(
-    keys: impl IntoIterator<Item = PageKey>,
-    memories: &[&[u8]],
-    image: &Image,
-    stop_past: usize,
-) -> Vec<u8> {
-    let mut records = Vec::new();
-    for key in keys {
-        page::encode(&mut records, key, page_of(memories, key), image.page(key));
-        if records.len() > stop_past {
-            break;
-        }
-    }
-    records
-}
-
 impl Tracker {
     pub fn resident_bytes(&self) -> usize {
-        (self.stored.len() + self.loose.len()) * PAGE_BYTES
+        (self.pieces.pages() + self.loose.len()) * PAGE_BYTES
     }
 
     /// Gives the manifest, the pieces that it adds, and those that it no longer needs.
@@ -106,37 +77,32 @@ impl Tracker {
         image: &Image,
     ) -> (Manifest, Vec<Piece>, Vec<PieceId>) {
         self.find_loose(memories, image);
-        let mut loose = encode(self.loose.iter().copied(), memories, image, MAX_LOOSE_BYTES);
-        let (mut added, mut removed) = (Vec::new(), Vec::new());
-        if loose.len() > MAX_LOOSE_BYTES {
-            loose.clear();
-            let pages = self.pages_to_store();
-            added = self.store(&pages, memories, image);
-            removed = self
-                .pieces
-                .extract_if(.., |id| self.contents[id].live == 0)
-                .collect();
-            removed.iter().for_each(|id| _ = self.contents.remove(id));
-        }
+        let (loose, added, removed) = match self.encode_loose(memories, image) {
+            Some(loose) => (loose, Vec::new(), Vec::new()),
+            None => (
+                Vec::new(),
+                self.flush(memories, image),
+                self.pieces.remove_dead(),
+            ),
+        };
+        self.watch_if_large(memories.iter().copied());
         let manifest = Manifest {
             sizes: memories
                 .iter()
                 .map(|memory| (memory.len() >> 16) as u32)
                 .collect(),
-            pieces: self.pieces.clone(),
+            pieces: self.pieces.ids(),
             loose,
-            rewrite_allowance: self.rewrite_allowance,
         };
         (manifest, added, removed)
     }
 
     fn find_loose(&mut self, memories: &[&[u8]], image: &Image) {
-        let watch = self.stored.len() >= WATCH_FROM_PAGES;
         for (index, memory) in memories.iter().enumerate() {
-            for page in self.written.pages(memory, watch).into_iter().flatten() {
+            for page in self.written.pages(memory).into_iter().flatten() {
                 let key = PageKey::new(index, page);
                 let page = page_of(memories, key);
-                let changed = match self.stored.get(&key) {
+                let changed = match self.pieces.newest(key) {
                     Some(stored) => stored.hash != Some(xxh3_128(page)),
                     None => page != image.page(key),
                 };
@@ -149,62 +115,68 @@ impl Tracker {
         }
     }
 
-    /// The loose pages, and the live pages of the pieces that should go.
-    fn pages_to_store(&mut self) -> Vec<PageKey> {
-        let mut pages = std::mem::take(&mut self.loose);
-        self.rewrite_allowance = self.rewrite_allowance.min(MAX_PIECE_PAGES) + pages.len();
-        let absorb = |pages: &mut BTreeSet<PageKey>, id: &PieceId| {
-            pages.extend(
-                self.contents[id]
-                    .pages
-                    .iter()
-                    .filter(|key| self.stored[key].piece == *id),
-            );
-        };
-        let mut stale: Vec<_> = self
-            .contents
-            .iter()
-            .filter(|(_, c)| c.live * 2 < c.pages.len())
-            .collect();
-        stale.sort_by_key(|(_, contents)| contents.live);
-        for (id, contents) in stale {
-            let Some(left) = self.rewrite_allowance.checked_sub(contents.live) else {
-                break;
-            };
-            self.rewrite_allowance = left;
-            absorb(&mut pages, id);
+    /// Only while every page is accounted for, since earlier writes are forgotten.
+    fn watch_if_large<'a>(&mut self, memories: impl Iterator<Item = &'a [u8]>) {
+        if self.pieces.pages() >= WATCH_FROM_PAGES {
+            memories.for_each(|memory| self.written.watch(memory));
         }
-        for id in self.pieces.iter().rev() {
-            let live = self.contents[id].live;
-            if live > pages.len() || live + pages.len() > MAX_PIECE_PAGES {
-                break;
-            }
-            absorb(&mut pages, id);
-        }
-        pages.into_iter().collect()
     }
 
-    fn store(&mut self, pages: &[PageKey], memories: &[&[u8]], image: &Image) -> Vec<Piece> {
-        // Consecutive ids keep a long list of them small under zstd.
-        let ids = rand::random::<PieceId>() >> 2..;
-        let piece = |(id, keys): (PieceId, &[PageKey])| {
-            self.pieces.push(id);
+    /// None if they have outgrown the root.
+    fn encode_loose(&self, memories: &[&[u8]], image: &Image) -> Option<Vec<u8>> {
+        let mut records = Vec::new();
+        for &key in &self.loose {
+            page::encode(&mut records, key, page_of(memories, key), image.page(key));
+            if records.len() > MAX_LOOSE_BYTES {
+                return None;
+            }
+        }
+        Some(records)
+    }
+
+    /// Moved pages get pieces of their own. Beside pages that change often they would soon move again.
+    fn flush(&mut self, memories: &[&[u8]], image: &Image) -> Vec<Piece> {
+        let mut added = Vec::new();
+        let changed = Vec::from_iter(std::mem::take(&mut self.loose));
+        let bytes = self.store(&changed, memories, image, &mut added);
+        let moved = self
+            .pieces
+            .pages_to_move(added[0].id, bytes.max(MIN_MOVE_BYTES));
+        self.store(&moved, memories, image, &mut added);
+        added
+    }
+
+    /// Gives the bytes of the records.
+    fn store(
+        &mut self,
+        pages: &[PageKey],
+        memories: &[&[u8]],
+        image: &Image,
+        added: &mut Vec<Piece>,
+    ) -> usize {
+        let (mut records, mut total) = (Vec::new(), 0);
+        for (id, keys) in (self.pieces.next_id()..).zip(pages.chunks(MAX_PIECE_PAGES)) {
+            records.clear();
             for &key in keys {
-                self.record(id, key, Some(xxh3_128(page_of(memories, key))));
+                let (page, start) = (page_of(memories, key), records.len());
+                page::encode(&mut records, key, page, image.page(key));
+                let (bytes, hash) = (records.len() - start, Some(xxh3_128(page)));
+                self.pieces.add(
+                    key,
+                    Version {
+                        piece: id,
+                        bytes,
+                        hash,
+                    },
+                );
             }
-            let bytes = compress(&encode(keys.iter().copied(), memories, image, usize::MAX));
-            Piece { id, bytes }
-        };
-        ids.zip(pages.chunks(MAX_PIECE_PAGES)).map(piece).collect()
-    }
-
-    fn record(&mut self, piece: PieceId, key: PageKey, hash: Option<u128>) {
-        if let Some(old) = self.stored.insert(key, Stored { piece, hash }) {
-            self.contents.entry(old.piece).or_default().live -= 1;
+            total += records.len();
+            added.push(Piece {
+                id,
+                bytes: compress(&records),
+            });
         }
-        let contents = self.contents.entry(piece).or_default();
-        contents.pages.push(key);
-        contents.live += 1;
+        total
     }
 
     /// Writes the saved pages into a new instance's memories, newest version first.
@@ -213,7 +185,7 @@ impl Tracker {
         manifest: &Manifest,
         mut store: impl AsContextMut,
         memories: &[Memory],
-        mut piece: impl FnMut(PieceId) -> Result<Vec<u8>>,
+        mut read: impl FnMut(PieceId) -> Result<Vec<u8>>,
     ) -> Result<()> {
         for (memory, &size) in memories.iter().zip(&manifest.sizes) {
             let growth = u64::from(size).checked_sub(memory.size(&store));
@@ -221,35 +193,26 @@ impl Tracker {
                 memory.grow(&mut store, growth.context("a saved memory is too small")?)?;
             }
         }
-        let mut records = Records(&manifest.loose);
-        while let Some(key) = records.next_key()? {
-            records.apply(Some(page_in(&mut store, memories, key)?))?;
-            self.loose.insert(key);
+        let mut records = &manifest.loose[..];
+        while let Some(record) = Record::read(&mut records)? {
+            record.apply(page_in(&mut store, memories, record.key)?);
+            self.loose.insert(record.key);
         }
-        for &id in manifest.pieces.iter().rev() {
-            ensure!(
-                self.contents.insert(id, Contents::default()).is_none(),
-                "a piece is listed twice"
-            );
-            let bytes = decompress(&piece(id)?, MAX_PIECE_PAGES * MAX_RECORD_BYTES);
+        for &piece in manifest.pieces.iter().rev() {
+            let bytes = decompress(&read(piece)?, MAX_PIECE_PAGES * MAX_RECORD_BYTES);
             let bytes = bytes.context("a piece of the snapshot is damaged")?;
-            let mut records = Records(&bytes);
-            while let Some(key) = records.next_key()? {
-                if self.stored.contains_key(&key) {
-                    records.apply(None)?;
-                    self.contents.entry(id).or_default().pages.push(key);
-                } else if self.loose.contains(&key) {
-                    records.apply(None)?;
-                    self.record(id, key, None);
-                } else {
+            let mut records = &bytes[..];
+            while let Some(record) = Record::read(&mut records)? {
+                let (key, bytes, mut hash) = (record.key, record.bytes(), None);
+                if !self.loose.contains(&key) && self.pieces.newest(key).is_none() {
                     let page = page_in(&mut store, memories, key)?;
-                    records.apply(Some(page))?;
-                    self.record(id, key, Some(xxh3_128(page)));
+                    record.apply(page);
+                    hash = Some(xxh3_128(page));
                 }
+                self.pieces.add(key, Version { piece, bytes, hash });
             }
         }
-        self.pieces.clone_from(&manifest.pieces);
-        self.rewrite_allowance = manifest.rewrite_allowance;
+        self.watch_if_large(memories.iter().map(|memory| memory.data(&store)));
         Ok(())
     }
 }

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 
 /// The format's page, whatever size the machine's are.
 pub const PAGE_BYTES: usize = 4096;
-pub const MAX_RECORD_BYTES: usize = 4 + 1 + 8 * 8 + PAGE_BYTES;
+pub const MAX_RECORD_BYTES: usize = HEAD_BYTES + 8 * 8 + PAGE_BYTES;
+const HEAD_BYTES: usize = 4 + 1;
 const PART_BYTES: usize = PAGE_BYTES / 8;
 
 pub type Page = [u8; PAGE_BYTES];
@@ -62,39 +63,48 @@ pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, image: &Page) {
     }
 }
 
-/// Reads the records that [`encode`] wrote, one after another.
-pub struct Records<'a>(pub &'a [u8]);
+/// What [`encode`] wrote for one page.
+pub struct Record<'a> {
+    pub key: PageKey,
+    parts: u8,
+    /// Each part's mask, then its words.
+    words: &'a [[u8; 8]],
+}
 
-impl Records<'_> {
-    pub fn next_key(&mut self) -> Result<Option<PageKey>> {
-        if self.0.is_empty() {
+impl<'a> Record<'a> {
+    /// Takes the first record off `records`.
+    pub fn read(records: &mut &'a [u8]) -> Result<Option<Self>> {
+        if records.is_empty() {
             return Ok(None);
         }
-        Ok(Some(PageKey(u32::from_le_bytes(self.take()?))))
+        let split = || {
+            let (&[key @ .., parts], rest) = records.split_first_chunk::<HEAD_BYTES>()?;
+            let (words, mut count) = (rest.as_chunks().0, 0);
+            for _ in 0..parts.count_ones() {
+                count += 1 + u64::from_le_bytes(*words.get(count)?).count_ones() as usize;
+            }
+            let (key, words) = (PageKey(u32::from_le_bytes(key)), words.get(..count)?);
+            Some(Self { key, parts, words })
+        };
+        let record = split().context("a saved page is cut short")?;
+        *records = &records[record.bytes()..];
+        Ok(Some(record))
     }
 
-    /// Reads the rest of the record into a page that holds the image, or passes over it.
-    pub fn apply(&mut self, mut page: Option<&mut Page>) -> Result<()> {
-        let [parts] = self.take()?;
-        for part in set_bits(parts.into()) {
-            for word in set_bits(u64::from_le_bytes(self.take()?)) {
-                let difference = u64::from_le_bytes(self.take()?);
-                if let Some(page) = &mut page {
-                    let word = &mut page.as_chunks_mut().0[part * 64 + word];
-                    *word = (u64::from_le_bytes(*word) ^ difference).to_le_bytes();
-                }
+    pub fn bytes(&self) -> usize {
+        HEAD_BYTES + size_of_val(self.words)
+    }
+
+    /// `page` holds the image.
+    pub fn apply(&self, page: &mut Page) {
+        let mut words = self.words.iter().map(|&word| u64::from_le_bytes(word));
+        for part in set_bits(self.parts.into()) {
+            let mask = words.next().expect("counted when it was read");
+            for (position, difference) in set_bits(mask).zip(&mut words) {
+                let word = &mut page.as_chunks_mut().0[part * 64 + position];
+                *word = (u64::from_le_bytes(*word) ^ difference).to_le_bytes();
             }
         }
-        Ok(())
-    }
-
-    fn take<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let (bytes, rest) = self
-            .0
-            .split_first_chunk()
-            .context("a saved page is cut short")?;
-        self.0 = rest;
-        Ok(*bytes)
     }
 }
 

@@ -59,15 +59,26 @@ pub struct Written {
 }
 
 impl Written {
-    /// Ranges of pages that include all written since the last call.
-    pub fn pages(&mut self, memory: &[u8], watch: bool) -> Vec<Range<usize>> {
-        let watched =
-            (watch || self.watched.contains_key(&memory.as_ptr().addr())) && self.watch(memory);
+    /// Ranges of pages that include all written since the last call, or since [`Self::watch`].
+    pub fn pages(&mut self, memory: &[u8]) -> Vec<Range<usize>> {
+        // It may have grown.
+        let watched = self.is_watched(memory) && self.register(memory);
         let everything = || std::iter::once(0..memory.len() / PAGE_BYTES).collect();
         scan(memory, watched).unwrap_or_else(everything)
     }
 
-    fn watch(&mut self, memory: &[u8]) -> bool {
+    /// Has the kernel note writes from now on.
+    pub fn watch(&mut self, memory: &[u8]) {
+        if !self.is_watched(memory) && self.register(memory) {
+            scan(memory, true);
+        }
+    }
+
+    fn is_watched(&self, memory: &[u8]) -> bool {
+        self.watched.contains_key(&memory.as_ptr().addr())
+    }
+
+    fn register(&mut self, memory: &[u8]) -> bool {
         let Some(fd) = &*USERFAULT else { return false };
         let start = memory.as_ptr().expose_provenance();
         if self.watched.get(&start) == Some(&memory.len()) {

@@ -8,7 +8,9 @@ use super::page::PAGE_BYTES;
 pub struct Written;
 
 impl Written {
-    pub fn pages(&mut self, memory: &[u8], _watch: bool) -> [Range<usize>; 1] {
+    pub fn pages(&mut self, memory: &[u8]) -> [Range<usize>; 1] {
         [0..memory.len() / PAGE_BYTES]
     }
+
+    pub fn watch(&mut self, _memory: &[u8]) {}
 }
