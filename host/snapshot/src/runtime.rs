@@ -55,7 +55,8 @@ impl Settings {
             .max_unused_warm_slots(16);
         if PoolingAllocationConfig::is_pagemap_scan_available() {
             pool.pagemap_scan(Enabled::Yes)
-                .linear_memory_keep_resident(RESIDENT_BYTES);
+                .linear_memory_keep_resident(RESIDENT_BYTES)
+                .table_keep_resident(RESIDENT_BYTES);
         }
         let mut config = Config::new();
         config
