@@ -21,7 +21,7 @@ use crate::layout::Layout;
 use crate::{Host, Linker, Refusal, World};
 
 /// Changes whenever the same component would be rewritten to different bytes.
-pub const REWRITER_VERSION: u32 = 1;
+pub const REWRITER_VERSION: u32 = 2;
 
 pub const MAX_COMPONENT_BYTES: usize = 256 << 20;
 

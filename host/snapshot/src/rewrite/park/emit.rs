@@ -12,6 +12,10 @@
 //! end join
 //! ```
 //!
+//! A number that is live at an inner region's head is restored before that head, not
+//! in each stub. Otherwise it would have a new definition at every join, and an
+//! interpreter's loop would spend its time copying such values between stack slots.
+//!
 //! Labels can begin early only on an empty operand stack, so operands wait in
 //! locals keyed by depth and type. Those moves cost nothing once compiled.
 
@@ -56,6 +60,15 @@ enum Landing {
     Region(BlockId),
 }
 
+/// The locals that a resume has restored by the time it reaches a region's head.
+#[derive(Default)]
+struct Carried {
+    /// All of the region's sites save a local to the same slot.
+    slot_of: HashMap<u32, u32>,
+    /// How many slots this region and those around it take.
+    slots: u32,
+}
+
 struct Emitter<'a> {
     module: &'a Module,
     shared: &'a Shared,
@@ -63,6 +76,8 @@ struct Emitter<'a> {
     live: &'a Liveness,
     /// For each region, its labels in the order in which they end.
     labels: HashMap<BlockId, Vec<Label>>,
+    /// For each open region.
+    carried: Vec<Carried>,
     code: Vec<u8>,
     cold_branches: Vec<u32>,
     slots: u32,
@@ -87,6 +102,7 @@ pub fn emit(
         outline,
         live,
         labels: labels_by_region(outline),
+        carried: vec![Carried::default()],
         code: Vec::new(),
         cold_branches: Vec::new(),
         slots: 0,
@@ -200,16 +216,9 @@ impl Emitter<'_> {
         self.spill(under.len(), inputs);
         self.spill_under(&block.operands);
         if is_region(block) {
-            // A resume enters with no values. Zeroing says so, or the compiler
-            // would keep stale ones alive all around the enclosing loop.
             self.branch(Label::Join(Landing::Region(id)));
             self.end();
-            for (local, ty) in
-                self.live_locals(&self.live.at_head[id], &[&under[..], inputs].concat())
-            {
-                push_zero(&mut self.code, ty);
-                self.out().local_set(local);
-            }
+            self.restore_at_head(id);
             let (site, state) = (self.site_local, self.shared.state);
             self.out().local_get(site).global_set(state);
             self.end();
@@ -225,6 +234,29 @@ impl Emitter<'_> {
         }
     }
 
+    /// Gives a value to all that is live at the region's head. A local left without
+    /// one would keep a stale value alive all around the enclosing loop.
+    fn restore_at_head(&mut self, id: BlockId) {
+        let Operands { under, inputs, .. } = &self.outline.blocks[id].operands;
+        let live = self.live_locals(&self.live.at_head[id], &[&under[..], inputs].concat());
+        let (outer, shared) = (self.carried.last().expect("the body is open"), self.shared);
+        let (mut slot_of, mut slots) = (HashMap::new(), outer.slots);
+        for (local, ty) in live {
+            if let Some(&slot) = outer.slot_of.get(&local) {
+                slot_of.insert(local, slot);
+            // A site where it is dead leaves any bits in its slot, and those make no reference.
+            } else if local < self.site_local && !ty.is_reference() {
+                (shared.words).load(&mut self.code, &[(local, ty)], shared.first_slot + slots);
+                slot_of.insert(local, slots);
+                slots += shared.words.count(ty);
+            } else {
+                push_zero(&mut self.code, ty);
+                InstructionSink::new(&mut self.code).local_set(local);
+            }
+        }
+        self.carried.push(Carried { slot_of, slots });
+    }
+
     fn else_arm(&mut self, id: BlockId) {
         let Operands { under, inputs, .. } = &self.outline.blocks[id].operands;
         self.branch(Label::Of(id));
@@ -238,6 +270,9 @@ impl Emitter<'_> {
             self.else_arm(id);
         }
         self.end();
+        if is_region(block) {
+            self.carried.pop();
+        }
         if block.operands.under.len() > block.operands.outer {
             self.spill(block.operands.under.len(), &block.operands.outputs);
             self.reload_after(&block.operands);
@@ -295,9 +330,21 @@ impl Emitter<'_> {
 
         let live = self.live_locals(&self.live.after_site[index], &operands.under);
         self.if_state();
-        let slots = shared
-            .words
-            .store(&mut self.code, &live, shared.first_slot)?;
+        let carried = self.carried.last().expect("the body is open");
+        let (mut own, first_own) = (Vec::new(), shared.first_slot + carried.slots);
+        for (local, ty) in live {
+            match carried.slot_of.get(&local) {
+                Some(slot) => {
+                    _ = shared.words.store(
+                        &mut self.code,
+                        &[(local, ty)],
+                        shared.first_slot + slot,
+                    )?
+                }
+                None => own.push((local, ty)),
+            }
+        }
+        let slots = carried.slots + shared.words.store(&mut self.code, &own, first_own)?;
         Refusal::at_most(
             slots as usize,
             SiteTag::MAX_SLOTS,
@@ -316,7 +363,7 @@ impl Emitter<'_> {
         self.branch(Label::Join(Landing::Site(index)));
         self.end();
 
-        shared.words.load(&mut self.code, &live, shared.first_slot);
+        shared.words.load(&mut self.code, &own, first_own);
         if let Some(thrown) = thrown {
             (self.out().global_get(thrown).ref_is_null().i32_eqz())
                 .if_(BlockType::Empty)
