@@ -1,3 +1,4 @@
+mod abi;
 mod composed;
 mod generated;
 mod harness;

@@ -58,17 +58,12 @@ fn writes_follow_the_change_and_storage_follows_the_heap() {
     let (mut run, parks) = (scribbler(96, 4096), 3000);
     assert!(run.step().is_pending());
     let heap = run.save();
-    let mut written = 0;
-    for _ in 0..parks {
+    for park in 0..parks {
         assert!(run.step().is_pending());
-        written += run.save();
-        assert!(run.pieces.values().map(Vec::len).sum::<usize>() < heap * 5 / 2);
+        let written = run.save();
+        assert!(written < 64_000, "{written} bytes at park {park}");
+        assert!(run.pieces.values().map(Vec::len).sum::<usize>() < heap * 2);
     }
-    assert!(
-        written / parks < 64 << 10,
-        "{} bytes a park",
-        written / parks
-    );
     assert!(run.restored().unwrap().memories() == run.instance.memories());
 }
 

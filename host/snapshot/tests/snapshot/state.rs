@@ -218,3 +218,26 @@ fn an_uncaught_exception_after_a_resume_is_a_trap() {
         &[1],
     );
 }
+
+#[test]
+fn locals_of_nested_loops_that_are_dead_at_some_sites() {
+    echoes(
+        r#"(table 1 funcref) (elem declare func $seven) (func $seven (result i64) (i64.const 7))
+        (func $leave_bits_in_slots (local $a i64) (local $b i64) (local $c i64)
+            (local.set $a (local.tee $b (local.tee $c (i64.const -1))))
+            (call $tick)
+            (drop (i64.add (local.get $a) (i64.add (local.get $b) (local.get $c)))))
+        (func (export "run") (local $f funcref) (local $fixed v128) (local $outer i64) (local $inner i64)
+            (local.set $f (ref.func $seven)) (local.set $fixed (v128.const i64x2 0 100))
+            (loop
+                (table.set (i32.const 0) (local.get $f))
+                (local.set $inner (call_indirect (result i64) (i32.const 0)))
+                (call $leave_bits_in_slots)
+                (loop
+                    (drop (call $echo (i64.add (i64x2.extract_lane 1 (local.get $fixed)) (local.get $inner))))
+                    (br_if 0 (i64.lt_u (local.tee $inner (i64.add (local.get $inner) (i64.const 1))) (i64.const 9))))
+                (local.set $f (ref.func $seven))
+                (br_if 0 (i64.lt_u (local.tee $outer (i64.add (local.get $outer) (i64.const 1))) (i64.const 2)))))"#,
+        &[107, 108, 107, 108],
+    );
+}
