@@ -68,10 +68,7 @@ pub fn link<T: Host>(linker: &mut Linker<Guest<T>>) -> Result<()> {
             to => guest.handles.insert(to, resource, false),
         }
     });
-    builtin!(EnterCall, |store,
-                         _caller: u32,
-                         _is_async: u32,
-                         _callee: u32| {
+    builtin!(EnterCall, |store, _from: u32, _is_async: u32, _to: u32| {
         store.data_mut().handles.enter_call();
         Ok(())
     });

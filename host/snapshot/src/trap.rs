@@ -32,6 +32,10 @@ impl Trap {
 
 /// Leaves out the backtrace that wasmtime puts in its messages.
 fn plain_cause(error: anyhow::Error) -> anyhow::Error {
+    // As it is when the exception has passed through resumed frames.
+    if error.is::<wasmtime::ThrownException>() {
+        return wasmtime::Trap::UncaughtException.into();
+    }
     if error.downcast_ref::<WasmBacktrace>().is_none() {
         return error;
     }

@@ -204,9 +204,12 @@ pub fn agrees(module: &[u8]) -> Run {
     });
 
     let mut run = Run::new(&load(&component(module)), Limits::default());
-    let parked_result = run
-        .finish()
-        .map_err(|trap| *trap.cause.downcast_ref().expect("a wasm trap"));
+    let parked_result = run.finish().map_err(|trap| {
+        *trap
+            .cause
+            .downcast_ref()
+            .unwrap_or_else(|| panic!("{trap}"))
+    });
     assert_eq!(&run.instance.host().echoed, store.data());
     assert_eq!(parked_result, result);
     if let Ok(instance) = instance {

@@ -241,3 +241,8 @@ fn locals_of_nested_loops_that_are_dead_at_some_sites() {
         &[107, 108, 107, 108],
     );
 }
+
+#[test]
+fn an_uncaught_exception_before_any_park_is_the_same_trap() {
+    echoes(r#"(tag $t) (func (export "run") (throw $t))"#, &[]);
+}
