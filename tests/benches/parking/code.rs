@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 
 use crate::guests::{self, Language};
 use crate::host::Host;
-use crate::measure::{percentile, timed};
+use crate::measure::{minimum, timed};
 use crate::plain::{self, Plain};
 use crate::table::Figure::{self, Ratio, Time};
 use crate::table::row;
 
 const ROUNDS: usize = 15;
 
-/// Each takes about a fifth of a second.
+/// Each takes a tenth to a fifth of a second.
 fn input(language: Language) -> Value {
     match language {
-        Language::Rust => json!(300),
+        Language::Rust => json!(120),
         Language::C => json!({"compute": 200}),
         Language::Go => json!({"compute": 50}),
         Language::Python => json!({"compute": 200}),
@@ -48,8 +48,9 @@ pub fn measure(language: Language) -> Result<()> {
         ])
     };
     let rounds: Vec<[Duration; 3]> = (0..ROUNDS).map(round).collect::<Result<_>>()?;
+    // Noise only adds time.
     let [plain, rewritten, without_epochs] =
-        [0, 1, 2].map(|way| percentile(&rounds, 0, |times| times[way]));
+        [0, 1, 2].map(|way| minimum(&rounds, |times| times[way]));
     let most = Ratio(if language == Language::Rust {
         1.05
     } else {

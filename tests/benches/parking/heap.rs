@@ -13,8 +13,8 @@ use crate::table::Figure::{Bytes, Time};
 use crate::table::row;
 
 const GUEST: &str = "256 MiB heap";
-/// Compaction of the first save starts once half its pages are out of date, near park 20,000.
-const PARKS: usize = 30_000;
+/// Compaction of the first save starts once a third of its pages are out of date, near park 10,000.
+const PARKS: usize = 20_000;
 /// Left for a second node, which restores the run before the guest checks its heap.
 const LAST_PARKS: usize = 100;
 

@@ -29,6 +29,10 @@ pub fn percentile<S, T: Ord>(samples: &[S], percent: usize, of: impl Fn(&S) -> T
     values.swap_remove((values.len() - 1) * percent / 100)
 }
 
+pub fn minimum<S, T: Ord>(samples: &[S], of: impl Fn(&S) -> T) -> T {
+    percentile(samples, 0, of)
+}
+
 pub fn median<S, T: Ord>(samples: &[S], of: impl Fn(&S) -> T) -> T {
     percentile(samples, 50, of)
 }

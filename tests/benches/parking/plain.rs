@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use hibernal_snapshot::Settings;
 use serde_json::Value;
-use wasmtime::component::{Component, InstancePre, Linker, ResourceTable, Val};
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{Component, InstancePre, Linker, ResourceTable, ResourceType, Val};
 use wasmtime::{Engine, Store, UpdateDeadline};
 use wasmtime_wasi::p2::bindings::sync::Command;
 use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
@@ -45,12 +46,45 @@ pub fn engine(epochs: bool) -> Result<Engine> {
     Ok(engine)
 }
 
+/// `define_unknown_imports_as_traps` would also hide WASI from a guest of another patch version.
+fn trap_the_rest(linker: &mut Linker<Wasi>, component: &Component) -> Result<()> {
+    let (engine, ty) = (component.engine(), component.component_type());
+    let mut known_resources = Vec::new();
+    for (interface, import) in ty.imports(engine) {
+        let ComponentItem::ComponentInstance(items) = import.ty else {
+            continue;
+        };
+        let provided = interface.starts_with("wasi:") && !interface.starts_with("wasi:http/");
+        let mut traps = (!provided)
+            .then(|| linker.instance(interface))
+            .transpose()?;
+        for (name, item) in items.exports(engine) {
+            match (item.ty, &mut traps) {
+                (ComponentItem::ComponentFunc(_), Some(traps)) => {
+                    let why = format!("the plain guest called {interface}#{name}");
+                    traps.func_new(name, move |_, _, _, _| {
+                        Err(wasmtime::Error::msg(why.clone()))
+                    })?;
+                }
+                (ComponentItem::Resource(ty), traps) if !known_resources.contains(&ty) => {
+                    known_resources.push(ty);
+                    if let Some(traps) = traps {
+                        traps.resource(name, ResourceType::host::<()>(), |_, _| Ok(()))?;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Plain {
     pub fn compile(engine: &Engine, component: &[u8]) -> Result<Self> {
         let component = Component::from_binary(engine, component)?;
         let mut linker = Linker::new(engine);
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
-        linker.define_unknown_imports_as_traps(&component)?;
+        trap_the_rest(&mut linker, &component)?;
         Ok(Self(linker.instantiate_pre(&component)?))
     }
 

@@ -44,9 +44,22 @@ pub fn measure(language: Language) -> Result<()> {
     }
     .unzip();
 
+    row(
+        language,
+        "snapshot after 10 parks",
+        Bytes(sizes[0]),
+        most_bytes,
+        "",
+    );
     let largest = Bytes(maximum(&sizes, |&size| size));
     let detail = format!("median {}", Bytes(median(&sizes, |&size| size)));
-    row(language, "snapshot, largest", largest, most_bytes, &detail);
+    row(
+        language,
+        "snapshot, largest in 500 parks",
+        largest,
+        most_bytes,
+        &detail,
+    );
 
     let written = |slice: &Slice| slice.park.written_bytes;
     let detail = format!("largest {}", Bytes(maximum(&slices, written)));
