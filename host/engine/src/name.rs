@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::{Code, Error, limits};
 
 /// A run's id, or the name of a workflow, signal, event, link, group, variable or secret:
-/// letters, digits, inner spaces and `- _ . : @ + # / =`.
+/// letters, digits, inner spaces and `- _ . : @ + # / = '`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(value_type = String, min_length = 1, max_length = 128, pattern = "^[^\\x00-\\x1f]+$", example = "order-42")]
@@ -49,11 +49,11 @@ impl FromStr for Name {
         limits::check_bytes(name.len(), limits::NAME_BYTES, "a name")?;
         // So that an accent names the same thing however it was typed.
         let name = &name.nfc().collect::<String>()[..];
-        let fits = |letter: char| letter.is_alphanumeric() || " -_.:@+#/=".contains(letter);
+        let fits = |letter: char| letter.is_alphanumeric() || " -_.:@+#/='".contains(letter);
         // A URL's path cannot carry a name that is only dots.
         if matches!(name, "" | "." | "..") || name.trim() != name || !name.chars().all(fits) {
             return Err(Code::InvalidInput.error(format!(
-                "{name:?} is not a name: use letters, digits, inner spaces and any of - _ . : @ + # / ="
+                "{name:?} is not a name: use letters, digits, inner spaces and any of - _ . : @ + # / = '"
             )));
         }
         Ok(Self(name.into()))

@@ -10,6 +10,7 @@ use crate::limits::{Exceeded, MAX_HANDLES};
 pub struct Handles {
     /// A handle is its position plus one.
     entries: Vec<Option<Entry>>,
+    /// The last to be freed is the next to be used, as the component model says. The JS SDK relies on it.
     free: Vec<u32>,
     borrows: u32,
     /// How many borrows there were as each open call between components began.

@@ -32,15 +32,38 @@ impl Trap {
 
 /// Leaves out the backtrace that wasmtime puts in its messages.
 fn plain_cause(error: anyhow::Error) -> anyhow::Error {
+    // As it is when the exception has passed through resumed frames.
+    if error.is::<wasmtime::ThrownException>() {
+        return wasmtime::Trap::UncaughtException.into();
+    }
     if error.downcast_ref::<WasmBacktrace>().is_none() {
         return error;
     }
     match error.downcast_ref::<wasmtime::Trap>() {
         Some(wasmtime::Trap::StackOverflow) => Exceeded::Stack.into(),
+        Some(wasmtime::Trap::MemoryOutOfBounds) if ran_off_the_bottom(&error) => {
+            Exceeded::Stack.into()
+        }
         Some(&trap) => trap.into(),
         None => match error.downcast_ref::<Exceeded>() {
             Some(&exceeded) => exceeded.into(),
             None => anyhow::anyhow!("{}", error.root_cause()),
         },
     }
+}
+
+/// Rust and C keep a second stack at the start of memory. Past its end, addresses wrap to about 4 GiB.
+fn ran_off_the_bottom(error: &anyhow::Error) -> bool {
+    // wasmtime gives the address only in this text.
+    let address = error.chain().find_map(|cause| {
+        let text = cause.to_string();
+        u64::from_str_radix(
+            text.strip_prefix("memory fault at wasm address 0x")?
+                .split(' ')
+                .next()?,
+            16,
+        )
+        .ok()
+    });
+    address.is_some_and(|address| address.abs_diff(1 << 32) < 1 << 16)
 }

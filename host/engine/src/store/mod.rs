@@ -24,6 +24,8 @@ mod search;
 mod sql;
 mod start;
 mod tenants;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod workflows;
 mod writer;

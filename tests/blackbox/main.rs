@@ -1,0 +1,21 @@
+//! Tests of the `hibernal` binary, used as a person would use it. `tests/run` runs them.
+
+mod harness;
+
+mod bad_components;
+mod conformance;
+mod crashes;
+mod http;
+mod large_heap;
+mod libraries;
+mod one_node;
+mod ordinary_programs;
+mod payloads;
+mod runs;
+mod scratch;
+mod signals;
+mod stack_in_memory;
+mod storage;
+mod templates;
+mod time;
+mod versions;
