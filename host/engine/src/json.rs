@@ -4,6 +4,7 @@ use serde_json::value::RawValue;
 use crate::{Code, Result, limits};
 
 /// Any JSON. It is kept as its text, so that no number or escape is changed on the way.
+// An `Option` of it needs `#[schema(nullable = false)]`, or null would fit both arms of a `oneOf`.
 #[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 #[serde(transparent)]
 #[schema(value_type = Value)]

@@ -10,15 +10,20 @@ use utoipa::ToSchema;
 use crate::{Code, Error, limits};
 
 /// A run's id, or the name of a workflow, signal, event, link, group, variable or secret:
-/// letters, digits, inner spaces and `- _ . : @ + # / = '`.
+/// letters, digits, inner spaces and `- _ . : @ + # / = '`. Its limit counts bytes of UTF-8.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
-#[schema(value_type = String, min_length = 1, max_length = 128, pattern = "^[^\\x00-\\x1f]+$", example = "order-42")]
+// Exact for ASCII. Few of the tools that read patterns know Unicode's classes of letters.
+#[schema(
+    value_type = String, min_length = 1, max_length = 128, example = "order-42",
+    pattern = r"^(?!\.\.?$| |.* $)[^\x00-\x1f!\x22$%&()*,;<>?\x5b-\x5e`\x7b-\x9f]+$",
+)]
 pub struct Name(Arc<str>);
 
 /// A business key, a message's id, or a label's value: any one line of text.
+/// Its limit counts bytes of UTF-8.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
-#[schema(value_type = String, min_length = 1, max_length = 512, pattern = "^[^\\x00-\\x1f]+$", example = "42")]
+#[schema(value_type = String, min_length = 1, max_length = 512, pattern = r"^[^\x00-\x1f\x7f-\x9f]+$", example = "42")]
 pub struct Label(Arc<str>);
 
 const RANDOM_LETTERS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";

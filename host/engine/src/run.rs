@@ -113,8 +113,10 @@ pub struct RunDetail {
     #[serde(flatten)]
     pub run: Run,
     pub labels: BTreeMap<String, String>,
+    #[schema(nullable = false)]
     pub input: Option<Json>,
     /// A command has none: what it printed is in its timeline.
+    #[schema(nullable = false)]
     pub result: Option<Json>,
     /// All that is stored of its saved state.
     pub snapshot_bytes: i64,

@@ -21,6 +21,7 @@ pub struct Start {
     pub workflow: Name,
     /// Starting again with the same id, workflow and input finds the run that is there.
     pub id: Option<Name>,
+    #[schema(nullable = false)]
     pub input: Option<Json>,
     /// The business key, in place of the one that the manifest would give.
     pub key: Option<Label>,

@@ -1,6 +1,7 @@
 //! What every route has in common, added to the OpenAPI document once.
 
 use utoipa::OpenApi;
+use utoipa::openapi::schema::{AllOfBuilder, AnyOfBuilder, Object, ObjectBuilder, Schema, Type};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 
@@ -27,13 +28,26 @@ const ERRORS: [(&str, &str); 7] = [
     ("503", "The database failed. Trying again may work."),
 ];
 
+/// A rule between two fields, which a derived schema cannot state.
+fn start_needs_key() -> Schema {
+    let no_start = ObjectBuilder::new().property("start", Object::with_type(Type::Null));
+    let has_key = ObjectBuilder::new()
+        .property("key", Object::with_type(Type::String))
+        .required("key");
+    Schema::AnyOf(AnyOfBuilder::new().item(no_start).item(has_key).build())
+}
+
 pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
     let mut document = Common::openapi().merge_from(routes);
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("token", bearer);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
+    if let Some(event) = components.schemas.get_mut("Event") {
+        *event = AllOfBuilder::new()
+            .item(event.clone())
+            .item(start_needs_key())
+            .into();
+    }
     for item in document.paths.paths.values_mut() {
         for operation in [
             &mut item.get,

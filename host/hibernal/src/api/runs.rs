@@ -111,7 +111,7 @@ async fn show_run(
 #[into_params(parameter_in = Query)]
 struct After {
     /// The number of the last entry that the caller has.
-    after: Option<u32>,
+    after: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -139,9 +139,7 @@ async fn timeline(
     Query(After { after }): Query<After>,
 ) -> Reply<Timeline> {
     let run = TENANT.run(id);
-    let entries = engine
-        .journal(&run, after.unwrap_or(0).into(), i64::MAX)
-        .await?;
+    let entries = engine.journal(&run, after.unwrap_or(0), i64::MAX).await?;
     if entries.is_empty() {
         engine.run(&run).await?;
     }
@@ -164,6 +162,7 @@ pub struct SignalReply {
     pub outcome: SignalOutcome,
     /// True if its idempotency key had sent it before.
     pub duplicate: bool,
+    #[schema(nullable = false)]
     pub reply: Option<hibernal_engine::Json>,
     /// Why it was refused, or left unanswered.
     pub reason: Option<String>,
