@@ -2,10 +2,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Request, State};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use hibernal_engine::{
     Call, Code, Engine, Error, Event, Label, Name, Published, Receipt, limits, read_json,
 };
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -27,6 +29,7 @@ struct CloudEvent {
     source: Label,
     id: Label,
     subject: Option<Label>,
+    #[schema(nullable = false)]
     data: Option<hibernal_engine::Json>,
     /// Refused: an event's data is JSON.
     #[schema(ignore)]
@@ -70,7 +73,11 @@ impl CloudEvent {
             return Err(Code::InvalidInput.error("an event's data is JSON or text, not binary"));
         }
         // A source is a URI, which has no space.
-        let id = format!("{} {}", self.source, self.id).parse()?;
+        let pair = format!("{} {}", self.source, self.id);
+        // Each fits a label, but the two together may not.
+        let id = pair
+            .parse()
+            .or_else(|_| BASE64_STANDARD.encode(Sha256::digest(&pair)).parse())?;
         let data = self.data.unwrap_or_else(hibernal_engine::Json::null);
         Ok(Event {
             id: Some(id),

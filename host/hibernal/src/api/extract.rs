@@ -127,7 +127,7 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
             .get("idempotency-key")
             .map(|value| String::from_utf8_lossy(value.as_bytes()).parse());
         Ok(Self(key.transpose().map_err(|cause: Error| {
-            cause.code.error(format!("Idempotency-Key: {cause}"))
+            Code::InvalidInput.error(format!("Idempotency-Key: {cause}"))
         })?))
     }
 }

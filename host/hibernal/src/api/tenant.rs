@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hibernal_engine::{Engine, Error, Name, Variable};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -76,7 +77,21 @@ async fn show_variable(State(engine): Api, Route(name): Route<Name>) -> Reply<Va
 pub struct NewValue {
     pub value: hibernal_engine::Json,
     /// Set it only if this is still its version. Zero means that it is not set.
+    #[serde(default, deserialize_with = "whole_number")]
     pub if_version: Option<i64>,
+}
+
+/// In JSON Schema `7.0` is an integer, and some clients write every number so.
+fn whole_number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<i64>, D::Error> {
+    let whole = |number: serde_json::Number| {
+        let fits = |float: &f64| float.fract() == 0.0 && float.abs() < i64::MAX as f64;
+        let from_float = || number.as_f64().filter(fits).map(|float| float as i64);
+        number
+            .as_i64()
+            .or_else(from_float)
+            .ok_or_else(|| D::Error::custom(format!("{number} is not a whole number of 64 bits")))
+    };
+    Option::deserialize(from)?.map(whole).transpose()
 }
 
 /// Set a variable, which wakes and starts the runs that wait for its change
