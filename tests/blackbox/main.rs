@@ -13,6 +13,7 @@ mod ordinary_programs;
 mod payloads;
 mod runs;
 mod scratch;
+mod server;
 mod signals;
 mod stack_in_memory;
 mod storage;

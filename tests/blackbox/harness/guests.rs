@@ -31,7 +31,7 @@ fn once(name: &str, make: impl FnOnce() -> PathBuf) -> PathBuf {
     slot.get_or_init(make).clone()
 }
 
-fn build(folder: &Path) -> PathBuf {
+pub fn build(folder: &Path) -> PathBuf {
     let built = hibernal(&["build"]).arg(folder).succeeds();
     built.stdout.trim_end().into()
 }
@@ -66,6 +66,17 @@ fn copy_sources(from: &Path, to: &Path) {
 
 pub fn script() -> PathBuf {
     plugin("script")
+}
+
+/// The script, with this manifest in place of its own.
+pub fn script_with(manifest: &str) -> Vec<u8> {
+    let mut component = fs::read(script()).unwrap();
+    let section = wasm_encoder::CustomSection {
+        name: "hibernal:manifest".into(),
+        data: manifest.as_bytes().into(),
+    };
+    wasm_encoder::Section::append_to(&section, &mut component);
+    component
 }
 
 /// Newer code for the same workflow. Its `edition` is `revised`, and its manifest has a

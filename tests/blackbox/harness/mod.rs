@@ -6,6 +6,9 @@ pub mod guests;
 mod host;
 mod mock;
 mod process;
+mod server;
+mod smtp;
+mod web;
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +17,9 @@ use serde_json::Value;
 pub use self::call::{Call, hibernal};
 pub use self::host::Host;
 pub use self::mock::{Mock, Reply};
+pub use self::server::Server;
+pub use self::smtp::Smtp;
+pub use self::web::{Web, signature};
 
 pub const MIB: usize = 1 << 20;
 pub const SECOND: i64 = 1000;

@@ -77,6 +77,11 @@ impl Process {
         line.split(' ').nth(number - 1).unwrap().parse().unwrap()
     }
 
+    pub fn terminate(&self) {
+        let pid = rustix::process::Pid::from_child(&self.child);
+        rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+    }
+
     /// `kill -9`.
     #[track_caller]
     pub fn kill(mut self) -> Finished {

@@ -4,6 +4,7 @@ mod files;
 mod http;
 mod load;
 mod run;
+mod server;
 mod waits;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ const MAX_SHOWN_BYTES: usize = 1 << 20;
 #[derive(Default)]
 struct Script {
     held: HashMap<String, Rc<Condition>>,
+    last_id: String,
     heap: Vec<u64>,
     download: http::Download,
     failure: Option<Failure>,
@@ -37,12 +39,13 @@ struct Operation<'a> {
 /// None if the operation is of another kind.
 type Performed = Result<Option<Value>, Error>;
 
-const KINDS: [fn(&mut Script, Operation) -> Performed; 5] = [
+const KINDS: [fn(&mut Script, Operation) -> Performed; 6] = [
     waits::perform,
     run::perform,
     load::perform,
     files::perform,
     http::perform,
+    server::perform,
 ];
 
 fn step(input: Box<RawValue>) -> Result<Box<RawValue>, Failure> {

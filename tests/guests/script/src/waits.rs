@@ -33,7 +33,10 @@ fn condition(script: &Script, it: Operation) -> Result<Option<Condition>, Error>
         "at_time" => snooze(it).at_time(&it.text()),
         "signal" => hibernal::signal(&it.text()),
         "any" | "all" => group(script, it),
-        _ => return Ok(None),
+        _ => match crate::server::condition(script, it)? {
+            Some(condition) => Ok(condition),
+            None => return Ok(None),
+        },
     }?;
     for option in Operation::members(it.options) {
         condition = match option.name {
