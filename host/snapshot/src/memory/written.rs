@@ -61,28 +61,21 @@ pub struct Written {
 impl Written {
     /// Ranges of pages that include all written since the last call, or since [`Self::watch`].
     pub fn pages(&mut self, memory: &[u8]) -> Vec<Range<usize>> {
-        // It may have grown.
-        let watched = self.is_watched(memory) && self.register(memory);
-        let everything = || std::iter::once(0..memory.len() / PAGE_BYTES).collect();
-        scan(memory, watched).unwrap_or_else(everything)
+        let watched = *self.watched.get(&memory.as_ptr().addr()).unwrap_or(&0);
+        let parts = [(0..watched, true), (watched..memory.len(), false)];
+        let pages = parts.into_iter().flat_map(|(part, watched)| {
+            let everything = part.start / PAGE_BYTES..part.end / PAGE_BYTES;
+            scan(memory, part, watched).unwrap_or_else(|| vec![everything])
+        });
+        pages.collect()
     }
 
-    /// Has the kernel note writes from now on.
+    /// Has the kernel note writes from now on, up to the memory's present length.
     pub fn watch(&mut self, memory: &[u8]) {
-        if !self.is_watched(memory) && self.register(memory) {
-            scan(memory, true);
-        }
-    }
-
-    fn is_watched(&self, memory: &[u8]) -> bool {
-        self.watched.contains_key(&memory.as_ptr().addr())
-    }
-
-    fn register(&mut self, memory: &[u8]) -> bool {
-        let Some(fd) = &*USERFAULT else { return false };
+        let Some(fd) = &*USERFAULT else { return };
         let start = memory.as_ptr().expose_provenance();
         if self.watched.get(&start) == Some(&memory.len()) {
-            return true;
+            return;
         }
         let mut register = uffdio_register {
             range: range(start, memory.len()),
@@ -90,11 +83,10 @@ impl Written {
             ioctls: 0,
         };
         // SAFETY: the argument is the request's own type.
-        let registered = unsafe { ioctl(fd, UFFDIO_REGISTER, &mut register) }.is_some();
-        if registered {
+        if unsafe { ioctl(fd, UFFDIO_REGISTER, &mut register) }.is_some() {
             self.watched.insert(start, memory.len());
+            scan(memory, 0..memory.len(), true);
         }
-        registered
     }
 }
 
@@ -122,31 +114,38 @@ fn range(start: usize, length: usize) -> uffdio_range {
     }
 }
 
-fn scan(memory: &[u8], watched: bool) -> Option<Vec<Range<usize>>> {
+fn scan(memory: &[u8], part: Range<usize>, watched: bool) -> Option<Vec<Range<usize>>> {
     let start = memory.as_ptr().addr() as u64;
     let mut regions = [page_region {
         start: 0,
         end: 0,
         categories: 0,
     }; 128];
-    let (flags, written) = match watched {
-        true => (PM_SCAN_WP_MATCHING | PM_SCAN_CHECK_WPASYNC, PAGE_IS_WRITTEN),
-        false => (0, 0),
-    };
     let mut request = pm_scan_arg {
         size: size_of::<pm_scan_arg>() as u64,
-        flags: flags.into(),
-        start,
-        end: start + memory.len() as u64,
+        flags: 0,
+        start: start + part.start as u64,
+        end: start + part.end as u64,
         walk_end: 0,
         vec: regions.as_mut_ptr().expose_provenance() as u64,
         vec_len: regions.len() as u64,
         max_pages: 0,
         category_inverted: PAGE_IS_FILE.into(),
-        category_mask: (PAGE_IS_FILE | written).into(),
+        category_mask: PAGE_IS_FILE.into(),
         category_anyof_mask: (PAGE_IS_PRESENT | PAGE_IS_SWAPPED).into(),
         return_mask: 0,
     };
+    if watched {
+        // The kernel answers exactly this from the page tables, without a look at each page.
+        request = pm_scan_arg {
+            flags: (PM_SCAN_WP_MATCHING | PM_SCAN_CHECK_WPASYNC).into(),
+            category_inverted: 0,
+            category_mask: PAGE_IS_WRITTEN.into(),
+            category_anyof_mask: 0,
+            return_mask: PAGE_IS_WRITTEN.into(),
+            ..request
+        };
+    }
     let page = |address: u64| (address - start) as usize / PAGE_BYTES;
     let mut pages = Vec::new();
     while request.start < request.end {

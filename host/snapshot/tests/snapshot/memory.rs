@@ -68,6 +68,33 @@ fn writes_follow_the_change_and_storage_follows_the_heap() {
 }
 
 #[test]
+fn a_watched_memory_may_grow_and_write_pages_that_it_never_touched() {
+    let fields = r#"(memory 100) (data (i32.const 0x500000) "image") (data (i32.const 0x600000) "image")
+        (func (export "run") (local $n i32)
+            (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x480000))
+            (loop (call $tick)
+                (local.set $n (i32.add (local.get $n) (i32.const 4096)))
+                (i32.store offset=0x480000 (local.get $n) (local.get $n))
+                (i32.store offset=0x500000 (local.get $n) (i32.add (local.get $n) (i32.load offset=0x501000 (local.get $n))))
+                (i32.store (i32.sub (i32.shl (memory.grow (i32.const 1)) (i32.const 16)) (i32.const 4)) (local.get $n))
+                (i32.store (i32.sub (i32.shl (memory.size) (i32.const 16)) (i32.const 9000)) (local.get $n))
+                (br 0)))"#;
+    let mut run = Run::new(&load(&component(&module(fields))), Limits::default());
+    for park in 0..12 {
+        assert!(run.step().is_pending());
+        run.save();
+        let mut restored = run.restored().unwrap();
+        assert!(
+            restored.memories() == run.instance.memories(),
+            "park {park}"
+        );
+        if park % 4 == 3 {
+            run.instance = restored;
+        }
+    }
+}
+
+#[test]
 fn a_reused_slot_shows_nothing_of_its_last_instance() {
     let program = scribbler(96, 4096).program;
     let pristine = Run::new(&program, Limits::default()).instance.memories()[0].to_vec();
