@@ -48,7 +48,13 @@ fn f16_every_case_conforms(language: &str) {
 
 /// What the guest printed, without the host's notes.
 fn printed(stderr: &str) -> Vec<&str> {
-    let notes = ["run ", "parked: ", "compiling ", "conformance-"];
+    let notes = [
+        "run ",
+        "parked: ",
+        "compiling ",
+        "handed over ",
+        "conformance-",
+    ];
     let is_note = |line: &str| notes.iter().any(|note| line.starts_with(note));
     stderr.lines().filter(|line| !is_note(line)).collect()
 }

@@ -80,6 +80,7 @@ async fn runs_that_trap_spin_or_recurse_do_not_keep_the_others_from_finishing() 
             ..NodeConfig::new(Scope::All)
         };
         let (node, mut updates) = Node::claim(engine.clone(), config)
+            .await
             .unwrap()
             .start()
             .await

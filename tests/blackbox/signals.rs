@@ -51,8 +51,8 @@ fn a_signal_to_an_unknown_or_ended_run_is_refused() {
         host.script("failed", json!([{"fail": "no"}])).fails("no");
         let signal = |id| host.hibernal(&["signal", id, "go"]);
         signal("nobody").fails("error[not-found]: there is no run nobody");
-        signal("done").fails("error[run-ended]: run done has already succeeded");
-        signal("failed").fails("error[run-ended]: run failed has already failed");
+        signal("done").fails("error[run-ended]: run done has already ended: it succeeded");
+        signal("failed").fails("error[run-ended]: run failed has already ended: it failed");
     }
 }
 

@@ -11,8 +11,7 @@ use crate::{Code, Error, limits};
 
 /// A run's id, or the name of a workflow, signal, event, link, group, variable or secret:
 /// letters, digits, inner spaces and `- _ . : @ + # / = '`. Its limit counts bytes of UTF-8.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 // Exact for ASCII. Few of the tools that read patterns know Unicode's classes of letters.
 #[schema(
     value_type = String, min_length = 1, max_length = 128, example = "order-42",
@@ -79,22 +78,6 @@ impl FromStr for Label {
     }
 }
 
-impl TryFrom<String> for Name {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self, Error> {
-        name.parse()
-    }
-}
-
-impl<'de> Deserialize<'de> for Label {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from)?
-            .parse()
-            .map_err(serde::de::Error::custom)
-    }
-}
-
 macro_rules! text {
     ($($ty:ident)*) => {$(
         impl $ty {
@@ -105,6 +88,17 @@ macro_rules! text {
 
             pub fn as_str(&self) -> &str {
                 &self.0
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $ty {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                // A snapshot holds the engine's own names too, and must open whatever the rules have become.
+                let is_stored = !from.is_human_readable();
+                match String::deserialize(from)? {
+                    text if is_stored => Ok(Self::unchecked(text)),
+                    text => text.parse().map_err(serde::de::Error::custom),
+                }
             }
         }
 

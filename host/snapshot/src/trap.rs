@@ -41,8 +41,9 @@ fn plain_cause(error: anyhow::Error) -> anyhow::Error {
     }
     match error.downcast_ref::<wasmtime::Trap>() {
         Some(wasmtime::Trap::StackOverflow) => Exceeded::Stack.into(),
-        Some(wasmtime::Trap::MemoryOutOfBounds) if ran_off_the_bottom(&error) => {
-            Exceeded::Stack.into()
+        // Only a hint, since a pointer just below null gives the same address.
+        Some(&trap @ wasmtime::Trap::MemoryOutOfBounds) if ran_off_the_bottom(&error) => {
+            anyhow::Error::from(trap).context("its stack may be exhausted, as by endless recursion")
         }
         Some(&trap) => trap.into(),
         None => match error.downcast_ref::<Exceeded>() {

@@ -96,7 +96,10 @@ impl Host {
             ..NodeConfig::new(Scope::Run(run.clone()))
         };
         let slices = self.tokio.block_on(async {
-            let (node, mut updates) = Node::claim(self.engine.clone(), config)?.start().await?;
+            let (node, mut updates) = Node::claim(self.engine.clone(), config)
+                .await?
+                .start()
+                .await?;
             let (mut slices, mut last) = (Vec::new(), Instant::now());
             while slices.len() < parks {
                 match updates.recv().await? {

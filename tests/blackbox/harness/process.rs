@@ -1,5 +1,6 @@
 use std::fs;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -65,10 +66,13 @@ impl Process {
 
     /// Waits until it has computed for far longer than being idle or waking a run takes.
     pub fn busy(self) -> Self {
-        let ticks = || self.statistic(14);
-        let before = ticks();
-        wait_until("it computes", || ticks() > before + 30);
+        let enough = self.cpu_time() + Duration::from_millis(300);
+        wait_until("it computes", || self.cpu_time() > enough);
         self
+    }
+
+    pub fn cpu_time(&self) -> Duration {
+        Duration::from_millis(10 * (self.statistic(14) + self.statistic(15)))
     }
 
     /// By its number in proc_pid_stat(5).

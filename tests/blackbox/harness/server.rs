@@ -29,9 +29,11 @@ pub(super) fn own_address() -> String {
 }
 
 impl Server {
-    /// One on SQLite, and then one on PostgreSQL.
+    /// One on SQLite, and then one on PostgreSQL that restores from every park.
     pub fn both() -> impl Iterator<Item = Self> {
-        Host::both().map(|host| Self::on(host, &[] as &[&str]))
+        Host::both()
+            .zip(["--keep-warm=60s", "--keep-warm=0s"])
+            .map(|(host, warm)| Self::on(host, &[warm]))
     }
 
     pub fn sqlite() -> Self {

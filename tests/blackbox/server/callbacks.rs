@@ -216,3 +216,16 @@ fn links_start_with_the_public_url_and_no_token_is_stored() {
     Web::post(&format!("{}/r/{path}", server.url), json!(1)).ok();
     server.result("run");
 }
+
+#[test]
+fn a_repeat_of_the_call_that_spent_a_link_is_a_duplicate() {
+    for server in Server::both() {
+        server.start("run", json!([{"mint": "a"}, {"resume": "a"}]));
+        let url = server.label("run", "a");
+        let call = |key| Web::post(&url, json!(1)).header("idempotency-key", key);
+        assert_eq!(call("k").ok()["duplicate"], false);
+        server.result("run");
+        assert_eq!(call("k").ok()["duplicate"], true);
+        call("other").refused(410, "link-spent", "already been used");
+    }
+}

@@ -9,7 +9,12 @@ in_each_language!(every_function_of_the_package_works);
 
 fn every_function_of_the_package_works(language: &str) {
     let smtp = Smtp::running();
-    let mut server = Server::on(Host::sqlite(), &smtp.args());
+    let args: Vec<_> = smtp
+        .args()
+        .into_iter()
+        .chain(["--keep-warm=0s".into()])
+        .collect();
+    let mut server = Server::on(Host::sqlite(), &args);
     server.put("secrets/conformance", json!({"value": SECRET}));
     server.deploy_file("guest", &guests::plugin(&format!("conformance/{language}")));
     for case in ["server", "cancelled"] {

@@ -87,10 +87,12 @@ fn o3_wake_moves_pauses_and_snoozes_and_nothing_else() {
             server.result(id);
         }
         server.signal("parent", "go");
+        server.parked("parent", "pause");
+        server.crash();
         assert_eq!(
-            server.parked("parent", "pause")["parks"],
-            3,
-            "a wake does not reach a later pause"
+            server.act("parent", "wake"),
+            1,
+            "an earlier wake does not reach this pause"
         );
         assert_eq!(server.run("listener")["status"], "waiting");
     }
@@ -348,4 +350,20 @@ fn the_timeline_tells_a_runs_story() {
         assert_contains(&timeline, part);
     }
     assert!(!timeline.contains("hidden"));
+}
+
+#[test]
+fn a_retry_does_not_take_a_key_that_another_run_holds() {
+    for server in Server::both() {
+        server.deploy("single", "overlap = 'skip'");
+        server.start_keyed("single", "first", "k", json!([{"fail": "no"}]));
+        server.ended("first", "failed");
+        server.start_keyed("single", "second", "k", json!([{"signal": "go"}]));
+        server
+            .api("POST", "runs/first/actions/retry-from-start")
+            .refused(409, "conflict", "another run has the key");
+        server.signal("second", "go");
+        server.result("second");
+        assert_eq!(server.act("first", "retry-from-start"), 1);
+    }
 }

@@ -142,6 +142,7 @@ pub struct Claimed {
     engine: Arc<Engine>,
     config: NodeConfig,
     claim: Claim,
+    database_claim: Option<sqlx::AnyConnection>,
 }
 
 impl Claimed {
@@ -151,6 +152,7 @@ impl Claimed {
             engine,
             config,
             claim,
+            database_claim,
         } = self;
         // With the claim held, these can only be from a node that has died.
         let interrupted = engine.store.unanswered(&config.scope).await?;
@@ -175,7 +177,11 @@ impl Claimed {
             chores.spawn(shared.clone().fire_triggers());
             chores.spawn(shared.clone().prune());
         }
-        let scheduler = tokio::spawn(Scheduler::new(shared.clone(), claim).run(inbox, interrupted));
+        let scheduler = Scheduler::new(shared.clone(), claim);
+        let scheduler = tokio::spawn(async {
+            scheduler.run(inbox, interrupted).await;
+            drop(database_claim);
+        });
         Ok((
             Node {
                 shared,
@@ -188,9 +194,10 @@ impl Claimed {
 }
 
 impl Node {
-    pub fn claim(engine: Arc<Engine>, config: NodeConfig) -> Result<Claimed> {
+    pub async fn claim(engine: Arc<Engine>, config: NodeConfig) -> Result<Claimed> {
         Ok(Claimed {
             claim: engine.data.claim(&config.scope)?,
+            database_claim: engine.store.claim(&config.scope).await?,
             engine,
             config,
         })

@@ -7,8 +7,8 @@ use crate::keys::Sealed;
 use crate::link::{self, Auth};
 use crate::store::{NewRun, Once, Repeatable, SendSignal, UseLink};
 use crate::{
-    Call, Callback, Code, Engine, Json, Link, Name, Published, Result, Start, Started, TenantId,
-    versioned,
+    Call, Callback, Code, Engine, Json, Link, LinkKind, Name, Published, Result, Start, Started,
+    TenantId, versioned,
 };
 
 /// If a tenant has a secret of this name, calls to its receipts webhook must be signed with it.
@@ -16,19 +16,25 @@ const RECEIPTS_SECRET: &str = "receipts";
 
 impl Engine {
     /// A link that no longer works is an error that says why.
-    pub async fn link(&self, token: &str) -> Result<Link> {
+    pub async fn link(&self, token: &str, call: &Call) -> Result<Link> {
         let (tenant, hash) = (
             link::tenant_of(token).ok_or_else(link::not_found)?,
             link::hash(token),
         );
         let stored = self.store.link(tenant, hash).await?;
-        stored.check_open()?;
+        let open = stored.check_open();
         let (run, topic) = (tenant.run(stored.run), stored.topic);
         let kind = versioned::decode(&self.keys.open(
             &run,
             Sealed::Link { topic: &topic },
             &stored.kind,
         )?)?;
+        // A repeat of the call that spent a link is a duplicate, which only its write can tell.
+        let may_be_repeat = matches!(&kind, LinkKind::Callback(callback) if call.method == callback.method.as_str())
+            && call.identity().is_ok_and(|identity| identity.is_some());
+        if !may_be_repeat {
+            open?;
+        }
         Ok(Link {
             kind,
             run,

@@ -2,7 +2,9 @@
 
 use super::sql::{Fetch, run_sql};
 use super::{Tx, Write, ending, journal, links, refusable, runs, workflows};
-use crate::{Action, Code, Failure, Name, Result, RunKey, Status, Stream, TenantId, Time};
+use crate::{
+    Action, Code, Failure, Label, Name, Overlap, Result, RunKey, Status, Stream, TenantId, Time,
+};
 
 pub struct Act {
     pub tenant: TenantId,
@@ -107,17 +109,28 @@ pub(super) async fn halt(tx: &mut Tx<'_>, first: RunKey) -> Result<usize> {
 }
 
 async fn retry(tx: &mut Tx<'_>, run: &RunKey, from_start: bool) -> Result<()> {
-    let sql = "SELECT workflow, failure, program FROM runs WHERE tenant = $1 AND run = $2";
-    let (workflow, failure, mut program): (Name, String, super::Digest) = run_sql!(sql, run)
-        .one(tx.db())
-        .await?
-        .ok_or_else(|| run.not_found())?;
+    let sql =
+        "SELECT workflow, failure, program, business_key FROM runs WHERE tenant = $1 AND run = $2";
+    let (name, failure, mut program, key): (Name, String, super::Digest, Option<Label>) =
+        run_sql!(sql, run)
+            .one(tx.db())
+            .await?
+            .ok_or_else(|| run.not_found())?;
     let failure: Failure = serde_json::from_str(&failure).map_err(super::damaged)?;
+    // The runs of a deleted workflow can still go on.
+    let workflow = refusable(workflows::workflow(tx.db(), run.tenant, &name).await)?;
+    if let Ok(workflow) = &workflow
+        && workflow.manifest()?.overlap != Overlap::Allow
+        && ending::key_is_held(tx, run.tenant, &name, key.as_ref()).await?
+    {
+        return Err(Code::Conflict.error(format!(
+            "another run has the key of run {}, and {name} allows one at a time; retry it when that one has ended",
+            run.id
+        )));
+    }
     let never_started = program == super::Digest::default();
     if from_start || never_started {
-        program = workflows::workflow(tx.db(), run.tenant, &workflow)
-            .await?
-            .program;
+        program = workflow?.program;
         forget_attempt(tx, run).await?;
     } else if failure.code.ends_the_call() || failure.code == Code::DamagedData {
         return Err(Code::Conflict.error(format!(

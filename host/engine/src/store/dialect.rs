@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use sqlx::any::AnyPoolOptions;
-use sqlx::{AnyPool, Executor};
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Executor};
 
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, Scope};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -70,6 +70,30 @@ impl Dialect {
         match self {
             Self::Sqlite => self.begin(),
             Self::Postgres => "BEGIN; SELECT pg_advisory_xact_lock(7526736062587126124)",
+        }
+    }
+
+    /// The data folder's lock, for a database that other folders can reach. It lasts as long as the connection.
+    pub async fn claim(self, pool: &AnyPool, scope: &Scope) -> Result<Option<AnyConnection>> {
+        const LOCK_NOT_AVAILABLE: &str = "55P03";
+        let lock = match (self, scope) {
+            (Self::Sqlite, _) => return Ok(None),
+            (Self::Postgres, Scope::All) => "pg_advisory_lock",
+            (Self::Postgres, Scope::Run(_)) => "pg_advisory_lock_shared",
+        };
+        // The wait is for the session of a node that has just died, and the keepalives end that of a lost machine.
+        let sql = format!(
+            "SET lock_timeout = '3s'; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5;
+             SET tcp_keepalives_count = 3; SELECT {lock}(7526736062587126125)"
+        );
+        let mut connection = pool.acquire().await?.detach();
+        match connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await {
+            Err(sqlx::Error::Database(error))
+                if error.code().is_some_and(|code| code == LOCK_NOT_AVAILABLE) =>
+            {
+                Err(Code::Conflict.error("another process is advancing this database's runs"))
+            }
+            locked => Ok(locked.map(|_| Some(connection))?),
         }
     }
 

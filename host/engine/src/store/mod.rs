@@ -33,7 +33,7 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
-use sqlx::AnyPool;
+use sqlx::{AnyConnection, AnyPool};
 
 pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
@@ -54,10 +54,11 @@ pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetState, StoredWor
 pub use self::writer::Write;
 use self::writer::{Tx, Writer};
 use crate::hub::Hub;
-use crate::{Clock, Code, Error, Result};
+use crate::{Clock, Code, Error, Result, Scope};
 
 #[derive(Clone)]
 pub struct Store {
+    dialect: Dialect,
     pool: AnyPool,
     writer: Writer,
 }
@@ -73,7 +74,16 @@ impl Store {
         let (dialect, pool) = Dialect::connect(url, sqlite_file).await?;
         migrate::migrate(dialect, &pool).await?;
         let writer = Writer::start(dialect, pool.clone(), clock, hub);
-        Ok(Self { pool, writer })
+        Ok(Self {
+            dialect,
+            pool,
+            writer,
+        })
+    }
+
+    /// Keeps out the nodes of other data folders, until it is dropped.
+    pub async fn claim(&self, scope: &Scope) -> Result<Option<AnyConnection>> {
+        self.dialect.claim(&self.pool, scope).await
     }
 
     /// Returns once the change is on disk.

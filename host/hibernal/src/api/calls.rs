@@ -62,9 +62,10 @@ async fn link(State(engine): Api, Route(token): Route<String>, request: Request)
         .and_then(|value| value.to_str().ok());
     let is_browser = accepts.is_some_and(|accepts| accepts.contains("text/html"));
     let visit = async {
-        let link = engine.link(&token).await?;
+        let call = read_call(request, limits::CALL_BYTES).await?;
+        let link = engine.link(&token, &call).await?;
         Visit {
-            call: read_call(request, limits::CALL_BYTES).await?,
+            call,
             engine: &engine,
             link: &link,
             is_browser,

@@ -15,23 +15,35 @@ use super::problem::Problem;
 
 /// A start may carry both an input and a payload.
 const MAX_JSON_BODY_BYTES: usize = 2 * limits::JSON_BYTES + (1 << 20);
+/// Read and dropped before a refusal, since a client that is cut off while it sends never sees why.
+const MAX_EXCESS_BYTES: usize = 32 << 20;
 const MAX_WAIT_SECONDS: u64 = 300;
 
-/// The whole request. One that says it is too large is refused before its body is read.
+/// The whole request.
 pub async fn read_call(request: Request, limit: usize) -> Result<Call, Error> {
     let (parts, body) = request.into_parts();
     let declared = parts
         .headers
         .get(header::CONTENT_LENGTH)
-        .and_then(|value| value.to_str().ok()?.parse().ok());
-    limits::check_bytes(declared.unwrap_or(0), limit, "the body")?;
-    let (mut chunks, mut body) = (body.into_data_stream(), Vec::new());
-    while let Some(chunk) = chunks.next().await {
-        body.extend_from_slice(&chunk.map_err(|cause| {
-            Code::InvalidInput.error(format!("the body was cut short: {cause}"))
-        })?);
-        limits::check_bytes(body.len(), limit, "the body")?;
+        .and_then(|value| value.to_str().ok()?.parse().ok())
+        .unwrap_or(0);
+    let most_read = limit + MAX_EXCESS_BYTES;
+    if declared > most_read || parts.headers.contains_key(header::EXPECT) {
+        limits::check_bytes(declared, limit, "the body")?;
     }
+    let (mut chunks, mut body, mut length) = (body.into_data_stream(), Vec::new(), 0);
+    while length <= most_read
+        && let Some(chunk) = chunks.next().await
+    {
+        let chunk = chunk.map_err(|cause| {
+            Code::InvalidInput.error(format!("the body was cut short: {cause}"))
+        })?;
+        length += chunk.len();
+        if length <= limit {
+            body.extend_from_slice(&chunk);
+        }
+    }
+    limits::check_bytes(length, limit, "the body")?;
     Ok(Call {
         method: parts.method,
         query: parts.uri.query().unwrap_or_default().to_owned(),

@@ -82,7 +82,7 @@ pub async fn run(args: Args) -> Result<()> {
         ..args.hosting.node_config(Scope::Run(run.clone()))?
     };
     // First, so that nothing is deployed under a server that is using this folder.
-    let claimed = Node::claim(engine.clone(), config)?;
+    let claimed = Node::claim(engine.clone(), config).await?;
 
     let progress = Progress::default();
     let deploy = Deploy {

@@ -29,6 +29,9 @@ pub struct Args {
     /// How long to keep finished runs, events that no run can still see, and unused versions
     #[arg(long, env = "HIBERNAL_KEEP", value_name = "DURATION", default_value = "30d", value_parser = hibernal_when::duration)]
     keep: TimeDelta,
+    /// How long a parked instance may stay in memory, to spare its restore [default: 60s]
+    #[arg(long, env = "HIBERNAL_KEEP_WARM", value_name = "DURATION", value_parser = hibernal_when::duration)]
+    keep_warm: Option<TimeDelta>,
     #[command(flatten)]
     hosting: Hosting,
     #[command(flatten)]
@@ -45,10 +48,13 @@ pub async fn serve(args: Args) -> Result<()> {
             "--public-url must be an http or https URL with no query"
         );
     }
-    let config = NodeConfig {
+    let mut config = NodeConfig {
         retention: Some(args.keep.to_std()?),
         ..args.hosting.node_config(Scope::All)?
     };
+    if let Some(keep_warm) = args.keep_warm {
+        config.keep_warm = keep_warm.to_std()?;
+    }
     let engine = Engine::open(args.storage.config()?).await?;
     let listener = TcpListener::bind(&args.listen)
         .await
@@ -57,7 +63,7 @@ pub async fn serve(args: Args) -> Result<()> {
         signal(SignalKind::interrupt())?,
         signal(SignalKind::terminate())?,
     );
-    let claimed = Node::claim(engine.clone(), config)?;
+    let claimed = Node::claim(engine.clone(), config).await?;
     let url = local_url(listener.local_addr()?);
     let token = engine.data().announce_server(&url)?;
     engine

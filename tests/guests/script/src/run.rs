@@ -18,6 +18,7 @@ pub fn perform(script: &mut Script, it: Operation) -> Performed {
             script.perform_all(it.argument)
         }
         "now" => json!(millis(SystemTime::now())),
+        "now_us" => json!(UNIX_EPOCH.elapsed().unwrap().as_micros()),
         "random" => {
             let drawn = RandomState::new().hash_one(0);
             println!("drew {drawn}");
