@@ -25,13 +25,15 @@ pub enum LinkKind {
     Form(Page),
 }
 
+type Headers = Vec<(String, String)>;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Callback {
     pub reusable: bool,
     pub method: String,
     pub(crate) auth: Auth,
     /// Status, headers and body.
-    pub response: Option<(u16, Vec<(String, String)>, String)>,
+    pub response: Option<(u16, Headers, String)>,
     /// Whether the caller waits for the run's reply, which is then the body.
     pub from_run: bool,
 }
