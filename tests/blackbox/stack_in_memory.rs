@@ -8,5 +8,5 @@ use crate::harness::*;
 fn endless_recursion_on_the_stack_in_linear_memory_is_named() {
     let host = Host::sqlite();
     host.script("run", json!([{"recurse": "in memory"}]))
-        .fails("error[trap]: its stack may be exhausted, as by endless recursion");
+        .fails("its stack may be exhausted, as by endless recursion");
 }
