@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use hibernal_engine::{
     Config, Deploy, Engine, Json, Name, Node, NodeConfig, Park, RunDetail, RunKey, Scope,
-    SkippingClock, Start, TenantId, Update,
+    SkippingClock, Start, Stream, TenantId, Update,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -136,7 +136,10 @@ impl Host {
         let journal = self
             .tokio
             .block_on(self.engine.journal(&run, 0, i64::MAX))?;
-        let printed = journal.into_iter().flat_map(|(_, entry)| entry.bytes);
+        let printed = journal
+            .into_iter()
+            .filter(|(_, entry)| entry.stream == Stream::Output)
+            .flat_map(|(_, entry)| entry.bytes);
         Ok(String::from_utf8(printed.collect())?)
     }
 }
