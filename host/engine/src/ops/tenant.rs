@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Engine {
-    /// The event's own id serves as its idempotency key, if none is given.
+    /// An event's own id, if it has one, takes the place of the idempotency key.
     pub async fn publish(
         &self,
         tenant: TenantId,
