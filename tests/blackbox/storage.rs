@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use sqlx::Row;
 
 use crate::harness::*;
 
@@ -97,7 +96,7 @@ fn database_files(host: &Host) -> Vec<u8> {
     );
     files
         .iter()
-        .flat_map(|row| row.get::<Vec<u8>, _>(0))
+        .flat_map(|row| hex::decode(&row[0]).unwrap())
         .collect()
 }
 
@@ -142,7 +141,7 @@ fn no_snapshot_signal_request_or_response_is_stored_in_clear() {
         assert!(
             !saved
                 .iter()
-                .any(|row| holds(&row.get::<Vec<u8>, _>(0), ZSTD_HEADER))
+                .any(|row| holds(&hex::decode(&row[0]).unwrap(), ZSTD_HEADER))
         );
     }
 }

@@ -87,12 +87,6 @@ impl Error {
     }
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        Self::unavailable("use the database")(error)
-    }
-}
-
 impl From<hibernal_when::Error> for Error {
     fn from(error: hibernal_when::Error) -> Self {
         Code::InvalidTime.error(error)

@@ -3,26 +3,39 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::UNIX_EPOCH;
 
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use tokio_postgres::{NoTls, SimpleQueryMessage};
 
-/// Runs statements on a connection of their own, and gives their rows.
-pub fn sql(url: &str, statements: &str) -> sqlx::Result<Vec<AnyRow>> {
-    sqlx::any::install_default_drivers();
+/// Runs statements on a PostgreSQL connection of their own, and gives their rows as text. Bytes are in hexadecimal.
+pub fn sql(url: &str, statements: &str) -> Result<Vec<Vec<String>>, tokio_postgres::Error> {
     let work = async {
-        let mut connection = AnyConnection::connect(url).await?;
-        let rows = sqlx::raw_sql(AssertSqlSafe(statements))
-            .fetch_all(&mut connection)
-            .await?;
-        connection.close().await.map(|()| rows)
+        let (client, connection) = tokio_postgres::connect(url, NoTls).await?;
+        tokio::spawn(connection);
+        let rows = client
+            .simple_query(statements)
+            .await?
+            .into_iter()
+            .filter_map(|message| {
+                let SimpleQueryMessage::Row(row) = message else {
+                    return None;
+                };
+                let text = |column| {
+                    row.get(column)
+                        .unwrap_or_default()
+                        .trim_start_matches("\\x")
+                        .to_owned()
+                };
+                Some((0..row.len()).map(text).collect())
+            });
+        Ok(rows.collect())
     };
     let runtime = || {
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
+            .unwrap()
     };
     // On a new thread, since the caller's may be in a runtime already.
-    std::thread::scope(|scope| scope.spawn(|| runtime()?.block_on(work)).join().unwrap())
+    std::thread::scope(|scope| scope.spawn(|| runtime().block_on(work)).join().unwrap())
 }
 
 /// An empty database, until it is dropped.

@@ -1,9 +1,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::ValueRef;
 use serde_json::Value;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 use tempfile::TempDir;
 
 use super::database::{Postgres, sql};
@@ -52,14 +52,37 @@ impl Host {
 
     /// Goes behind the product's back, to damage or to inspect what it has stored.
     #[track_caller]
-    pub fn sql(&self, statements: &str) -> Vec<AnyRow> {
-        let sqlite = format!("sqlite://{}", self.data().join("hibernal.db").display());
-        sql(self.postgres_url().unwrap_or(&sqlite), statements).unwrap()
+    pub fn sql(&self, statements: &str) -> Vec<Vec<String>> {
+        if let Some(url) = self.postgres_url() {
+            return sql(url, statements).unwrap();
+        }
+        let sqlite = rusqlite::Connection::open(self.data().join("hibernal.db")).unwrap();
+        sqlite.busy_timeout(super::PATIENCE).unwrap();
+        let text = |value: ValueRef<'_>| match value {
+            ValueRef::Integer(number) => number.to_string(),
+            ValueRef::Text(text) => String::from_utf8_lossy(text).into_owned(),
+            ValueRef::Blob(bytes) => hex::encode(bytes),
+            _ => String::new(),
+        };
+        let (mut batch, mut rows) = (rusqlite::Batch::new(&sqlite, statements), Vec::new());
+        while let Some(mut statement) = batch.next().unwrap() {
+            let (columns, mut found) = (statement.column_count(), statement.raw_query());
+            while let Some(row) = found.next().unwrap() {
+                rows.push(
+                    (0..columns)
+                        .map(|column| text(row.get_ref_unwrap(column)))
+                        .collect(),
+                );
+            }
+        }
+        rows
     }
 
     #[track_caller]
     pub fn count(&self, table: &str) -> i64 {
-        self.sql(&format!("SELECT COUNT(*) FROM {table}"))[0].get(0)
+        self.sql(&format!("SELECT COUNT(*) FROM {table}"))[0][0]
+            .parse()
+            .unwrap()
     }
 
     pub fn hibernal(&self, args: &[&str]) -> Call {

@@ -111,16 +111,3 @@ fn commands_work_on_a_stopped_servers_folder_and_no_second_node_shares_a_running
     server.start_again();
     assert_eq!(server.result("later"), 5);
 }
-
-#[test]
-fn no_second_server_shares_a_database_from_another_folder() {
-    let server = Server::on(Host::both().last().unwrap(), &[] as &[&str]);
-    let other = server.host.path("other");
-    std::fs::create_dir(&other).unwrap();
-    std::fs::copy(server.host.data().join("key"), other.join("key")).unwrap();
-    server
-        .host
-        .hibernal(&["serve", "--listen", "127.0.0.1:0"])
-        .env("HIBERNAL_DATA", other)
-        .fails("another process is advancing this database's runs");
-}

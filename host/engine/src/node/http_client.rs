@@ -2,9 +2,10 @@
 
 use std::error::Error as _;
 use std::io::ErrorKind;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 use tokio::time::timeout;
 
 use crate::guest::http::{ErrorCode, Request, Response};
@@ -75,13 +76,16 @@ impl HttpClient {
 }
 
 /// reqwest and rustls need this before a client is built.
-pub fn choose_tls_provider() {
+pub fn choose_tls_provider() -> Arc<CryptoProvider> {
     #[allow(
         deprecated,
         reason = "it lacks post-quantum key exchange, but the other provider adds minutes of C to a build"
     )]
     let provider = rustls::crypto::ring::default_provider();
     _ = provider.install_default();
+    CryptoProvider::get_default()
+        .expect("it is installed")
+        .clone()
 }
 
 /// A redirect or a proxy would reach a host that was not granted, and a retry could double an effect.

@@ -142,7 +142,6 @@ pub struct Claimed {
     engine: Arc<Engine>,
     config: NodeConfig,
     claim: Claim,
-    database_claim: Option<sqlx::AnyConnection>,
 }
 
 impl Claimed {
@@ -152,7 +151,6 @@ impl Claimed {
             engine,
             config,
             claim,
-            database_claim,
         } = self;
         // With the claim held, these can only be from a node that has died.
         let interrupted = engine.store.unanswered(&config.scope).await?;
@@ -178,10 +176,7 @@ impl Claimed {
             chores.spawn(shared.clone().prune());
         }
         let scheduler = Scheduler::new(shared.clone(), claim);
-        let scheduler = tokio::spawn(async {
-            scheduler.run(inbox, interrupted).await;
-            drop(database_claim);
-        });
+        let scheduler = tokio::spawn(scheduler.run(inbox, interrupted));
         Ok((
             Node {
                 shared,
@@ -197,7 +192,6 @@ impl Node {
     pub async fn claim(engine: Arc<Engine>, config: NodeConfig) -> Result<Claimed> {
         Ok(Claimed {
             claim: engine.data.claim(&config.scope)?,
-            database_claim: engine.store.claim(&config.scope).await?,
             engine,
             config,
         })

@@ -1,7 +1,7 @@
 //! What a slice asks to have done inside the database. It is done in the slice's own commit.
 
 use super::questions::{self, Answer};
-use super::sql::{Fetch, run_sql};
+use super::sql::run_sql;
 use super::{NewRun, Publish, SendSignal, SetVariable, Tx, Write, links, refusable};
 use crate::{Json, Label, Name, Result, RunKey};
 

@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 
-use sqlx::{FromRow, Row};
-
 use super::ending::{self, Ties};
-use super::sql::{Fetch, run_sql};
+use super::sql::{FromRow, run_sql};
 use super::start::set_input;
 use super::{Command, Digest, Store, Tx, Write, control, events, journal};
-use crate::{Awaited, Entry, Failure, Json, Result, RunKey, Status, Stream, Time};
+use crate::{Awaited, Entry, Failure, Json, Result, RunKey, Status, Stream, TenantId, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
 const STAGE_BYTES: usize = 2 << 20;
@@ -231,6 +229,10 @@ impl Write for Stage {
     /// False if the slice is stale.
     type Output = bool;
 
+    fn tenant(&self) -> TenantId {
+        self.0.run.tenant
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         let Self(writer, pieces) = self;
         let lock =
@@ -257,6 +259,10 @@ struct Fenced {
 
 impl Write for Fenced {
     type Output = Option<Committed>;
+
+    fn tenant(&self) -> TenantId {
+        self.commit.run.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {
         let Commit {
@@ -409,16 +415,16 @@ impl Commit {
             self.journal.len() as i64,
             self.taken.len() as i64,
         );
-        let Some(row) = update.fetch_all(tx.db()).await?.pop() else {
+        let Some(mut row) = update.rows(tx.db()).await?.pop() else {
             return Ok(None);
         };
         let committed = Committed {
-            wake_at: row.try_get("wake_at")?,
-            last_entry: row.try_get("last_entry")?,
+            wake_at: row.take("wake_at")?,
+            last_entry: row.take("last_entry")?,
             at: now,
-            staged_in: row.try_get("staged_in")?,
+            staged_in: row.take("staged_in")?,
         };
-        Ok(Some((committed, Ties::from_row(&row)?)))
+        Ok(Some((committed, Ties::from_row(&mut row)?)))
     }
 
     async fn carry_out(&self, tx: &mut Tx<'_>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What operators, and events, do to runs from outside: wake, cancel, halt and retry.
 
-use super::sql::{Fetch, run_sql};
+use super::sql::run_sql;
 use super::{Tx, Write, ending, journal, links, refusable, runs, workflows};
 use crate::{
     Action, Code, Failure, Label, Name, Overlap, Result, RunKey, Status, Stream, TenantId, Time,
@@ -15,6 +15,10 @@ pub struct Act {
 impl Write for Act {
     /// For each run: how many it changed, its children included, or why it changed none.
     type Output = Vec<Result<usize>>;
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {
         let mut outcomes = Vec::new();
@@ -186,6 +190,10 @@ pub struct Hold(pub RunKey);
 impl Write for Hold {
     /// When to look at it again.
     type Output = Option<Time>;
+
+    fn tenant(&self) -> TenantId {
+        self.0.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Time>> {
         let sql = "UPDATE runs SET held = 1, wake_at = halt_at WHERE tenant = $1 AND run = $2 AND ended_at IS NULL

@@ -1,6 +1,6 @@
 //! What follows when a run ends, however it ends.
 
-use super::sql::{Fetch, rows, run_sql, sql};
+use super::sql::{rows, run_sql, sql};
 use super::{Tx, inbox, journal};
 use crate::{Failure, Json, Label, Name, Result, RunKey, Status, Stream, TenantId};
 

@@ -1,6 +1,6 @@
 //! The tenant's log of events, which each run reads for itself, and the listeners that say whom to wake.
 
-use super::sql::{Fetch, rows, run_sql, sql};
+use super::sql::{rows, run_sql, sql};
 use super::{Store, Tx, inbox};
 use crate::event::Matcher;
 use crate::{Name, Result, RunKey, TenantId, Time, versioned};

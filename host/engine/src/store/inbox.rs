@@ -4,10 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sql::{Fetch, rows, run_sql};
+use super::sql::{rows, run_sql};
 use super::{Store, Tx, Write, questions, runs};
 use crate::keys::{Keys, Sealed};
-use crate::{Code, Json, Name, Result, RunKey, Time, guest, limits, versioned};
+use crate::{Code, Json, Name, Result, RunKey, TenantId, Time, guest, limits, versioned};
 
 rows! {
     #[derive(Debug, Clone, Copy)]
@@ -159,6 +159,10 @@ impl SendSignal {
 impl Write for SendSignal {
     /// The question, if there is one.
     type Output = Option<Name>;
+
+    fn tenant(&self) -> TenantId {
+        self.run.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Name>> {
         let Self {

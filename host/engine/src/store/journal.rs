@@ -1,6 +1,6 @@
 //! Each run's timeline.
 
-use super::sql::{Fetch, run_sql};
+use super::sql::run_sql;
 use super::{Store, Tx};
 use crate::{Entry, Result, RunKey, Stream, Time, limits};
 

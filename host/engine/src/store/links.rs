@@ -1,6 +1,6 @@
 //! Resume links, by the hash of their token.
 
-use super::sql::{Db, Fetch, rows, run_sql, sql};
+use super::sql::{Db, rows, run_sql, sql};
 use super::{SendSignal, Store, Tx, Write};
 use crate::{Code, Link, LinkKind, Name, Result, RunKey, Status, TenantId};
 
@@ -61,6 +61,10 @@ pub struct UseLink(pub Link, pub SendSignal);
 impl Write for UseLink {
     /// The question, if the caller waits for the run's reply.
     type Output = Option<Name>;
+
+    fn tenant(&self) -> TenantId {
+        self.0.run.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Name>> {
         let Self(

@@ -1,37 +1,38 @@
 //! The database's own settings: its schema's version, its key and its public URL.
 
-use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Executor};
-
-use super::dialect::Dialect;
-use super::sql::{Fetch, sql};
+use super::db::{Connection, Dialect};
+use super::sql::{Db, across_tenants};
 use super::{Store, Tx, Write, damaged};
-use crate::{Code, Result};
+use crate::{Code, Result, TenantId};
 
 /// The schema's version is how many of these have run. Add to the end, and never edit a released one.
 const MIGRATIONS: [&str; 1] = [include_str!("schema_1.sql")];
 
-async fn setting(connection: &mut AnyConnection, name: &str) -> sqlx::Result<Option<String>> {
-    sqlx::query_scalar("SELECT value FROM settings WHERE name = $1")
-        .bind(name)
-        .fetch_optional(connection)
+const SET: &str =
+    "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
+
+async fn setting(db: impl Db<'_>, name: &str) -> Result<Option<String>> {
+    across_tenants!("SELECT value FROM settings WHERE name = $1", name)
+        .value(db)
         .await
 }
 
-pub async fn migrate(dialect: Dialect, pool: &AnyPool) -> Result<()> {
+/// After an error, dropping the connection rolls back.
+pub async fn migrate(dialect: Dialect, db: &Connection) -> Result<()> {
     let newest = MIGRATIONS.len().to_string();
     // The usual case takes no lock. If the table is missing this fails, and the rest makes it.
-    if setting(&mut *pool.acquire().await?, "schema")
+    if setting(db, "schema")
         .await
-        .is_ok_and(|v| v.as_ref() == Some(&newest))
+        .is_ok_and(|version| version.as_ref() == Some(&newest))
     {
         return Ok(());
     }
-    let mut tx = pool.begin_with(dialect.begin_migration()).await?;
-    tx.execute("CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
+    db.script(&dialect.begin_migration()).await?;
+    db.script("CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
         .await?;
-    let version = setting(&mut tx, "schema")
+    let version = setting(db, "schema")
         .await?
-        .map_or(Ok(0), |v| v.parse())
+        .map_or(Ok(0), |version| version.parse())
         .map_err(damaged)?;
     let pending = MIGRATIONS.get(version..).ok_or_else(|| {
         Code::NewerData.error(format!(
@@ -39,47 +40,47 @@ pub async fn migrate(dialect: Dialect, pool: &AnyPool) -> Result<()> {
         ))
     })?;
     for migration in pending {
-        sqlx::raw_sql(AssertSqlSafe(dialect.schema(migration)))
-            .execute(&mut *tx)
-            .await?;
+        db.script(&dialect.schema(migration)).await?;
     }
-    sqlx::query(
-        "INSERT INTO settings VALUES ('schema', $1) ON CONFLICT (name) DO UPDATE SET value = $1",
-    )
-    .bind(newest)
-    .execute(&mut *tx)
-    .await?;
-    Ok(tx.commit().await?)
+    across_tenants!(SET, "schema", newest).on(db).await?;
+    db.script("COMMIT").await
 }
 
 impl Store {
     pub async fn key_fingerprint(&self) -> Result<Option<String>> {
-        Ok(setting(&mut *self.pool.acquire().await?, "key").await?)
+        setting(&self.pool, "key").await
     }
 
     /// Gives the fingerprint that stands, which is another's if that came first.
     pub async fn adopt_key(&self, fingerprint: &str) -> Result<Option<String>> {
-        let sql = "INSERT INTO settings VALUES ('key', $1) ON CONFLICT DO NOTHING";
-        self.write(Set(sql, fingerprint.to_owned())).await?;
+        let sql = "INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        self.write(Set(sql, "key", fingerprint.to_owned())).await?;
         self.key_fingerprint().await
     }
 
     pub async fn public_url(&self) -> Result<Option<String>> {
-        Ok(setting(&mut *self.pool.acquire().await?, "public_url").await?)
+        setting(&self.pool, "public_url").await
     }
 
     pub async fn set_public_url(&self, url: &str) -> Result<()> {
-        let sql = "INSERT INTO settings VALUES ('public_url', $1) ON CONFLICT (name) DO UPDATE SET value = $1";
-        self.write(Set(sql, url.to_owned())).await
+        self.write(Set(SET, "public_url", url.to_owned())).await
     }
 }
 
-struct Set(&'static str, String);
+/// A statement, of a setting's name and value.
+struct Set(&'static str, &'static str, String);
 
 impl Write for Set {
     type Output = ();
 
+    fn tenant(&self) -> TenantId {
+        TenantId::DEFAULT
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
-        sql!(self.0, &self.1).on(tx.db()).await.map(drop)
+        across_tenants!(self.0, self.1, self.2)
+            .on(tx.db())
+            .await
+            .map(drop)
     }
 }

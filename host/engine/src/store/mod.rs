@@ -6,7 +6,7 @@
 mod command;
 mod commit;
 mod control;
-mod dialect;
+mod db;
 mod ending;
 mod events;
 mod inbox;
@@ -33,12 +33,10 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AnyPool};
-
 pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
 pub use self::control::{Act, Hold};
-use self::dialect::Dialect;
+use self::db::Pool;
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, SendSignal};
 pub use self::links::UseLink;
@@ -54,12 +52,11 @@ pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetState, StoredWor
 pub use self::writer::Write;
 use self::writer::{Tx, Writer};
 use crate::hub::Hub;
-use crate::{Clock, Code, Error, Result, Scope};
+use crate::{Clock, Code, Error, Result};
 
 #[derive(Clone)]
 pub struct Store {
-    dialect: Dialect,
-    pool: AnyPool,
+    pool: Pool,
     writer: Writer,
 }
 
@@ -71,19 +68,11 @@ impl Store {
         clock: Arc<dyn Clock>,
         hub: Arc<Hub>,
     ) -> Result<Self> {
-        let (dialect, pool) = Dialect::connect(url, sqlite_file).await?;
-        migrate::migrate(dialect, &pool).await?;
-        let writer = Writer::start(dialect, pool.clone(), clock, hub);
-        Ok(Self {
-            dialect,
-            pool,
-            writer,
-        })
-    }
-
-    /// Keeps out the nodes of other data folders, until it is dropped.
-    pub async fn claim(&self, scope: &Scope) -> Result<Option<AnyConnection>> {
-        self.dialect.claim(&self.pool, scope).await
+        let pool = Pool::new(url, sqlite_file)?;
+        let connection = pool.connect().await?;
+        migrate::migrate(pool.dialect(), &connection).await?;
+        let writer = Writer::start(pool.clone(), connection, clock, hub)?;
+        Ok(Self { pool, writer })
     }
 
     /// Returns once the change is on disk.
@@ -92,7 +81,8 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        self.pool.close();
+        self.writer.close().await;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::inbox::deliver;
-use super::sql::{Fetch, run_sql, sql};
+use super::sql::{across_tenants, run_sql, sql};
 use super::{Store, Tx, Write, journal, questions};
 use crate::{Label, Name, Result, RunKey, Scope, Stream, TenantId, Time};
 
@@ -18,7 +18,7 @@ impl Store {
     /// In the order in which they were made.
     pub async fn unanswered(&self, scope: &Scope) -> Result<Vec<Outgoing>> {
         let query = match scope {
-            Scope::All => sql!("SELECT tenant, run, topic, dispatched_at FROM outbox ORDER BY dispatched_at, position"),
+            Scope::All => across_tenants!("SELECT tenant, run, topic, dispatched_at FROM outbox ORDER BY dispatched_at, position"),
             Scope::Run(run) => run_sql!(
                 "SELECT tenant, run, topic, dispatched_at FROM outbox
                  WHERE tenant = $1 AND (run = $2 OR run IN (SELECT run FROM runs WHERE tenant = $1 AND root = $2))
@@ -80,6 +80,10 @@ pub enum Outcome {
 
 impl Write for Settle {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.of.run.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Outgoing { run, topic, .. } = &self.of;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sql::{Fetch, rows, run_sql, sql};
+use super::sql::{rows, run_sql, sql};
 use super::{NewRun, Tx, Write, control, events, inbox, journal, refusable, runs};
 use crate::event::{Matcher, Runs, Unmatched};
 use crate::{
@@ -28,6 +28,10 @@ pub struct Publish {
 
 impl Write for Publish {
     type Output = Published;
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Published> {
         let Self { tenant, event } = self;

@@ -1,7 +1,7 @@
 //! What a run or a caller has asked, and the answer once there is one: a reply to a signal,
 //! what an event did, whether a mail was taken. The asker reads it here, and a run drops it after.
 
-use super::sql::{Fetch, sql};
+use super::sql::sql;
 use super::{Store, Tx, inbox};
 use crate::{Code, Name, Result, Status, TenantId, Time, versioned};
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sql::{Fetch, sql};
+use super::sql::sql;
 use super::{Tx, Write, damaged};
 use crate::{Code, Json, Label, Result, TenantId};
 
@@ -31,6 +31,10 @@ pub struct Once<W>(pub TenantId, pub Option<Repeatable>, pub W);
 impl<W: Write<Output: Serialize + DeserializeOwned>> Write for Once<W> {
     /// And whether that is the first time's output, given again.
     type Output = (W::Output, bool);
+
+    fn tenant(&self) -> TenantId {
+        self.0
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {
         let Self(tenant, repeatable, write) = self;

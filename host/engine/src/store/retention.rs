@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::sql::{Fetch, run_sql, sql};
+use super::sql::{across_tenants, run_sql, sql};
 use super::{Digest, Store, Tx, Write};
-use crate::{Name, Result, RunKey, TenantId, Time};
+use crate::{Name, Result, TenantId, Time};
 
 /// Small, so that other writes get their turn.
 const BATCH: i64 = 200;
@@ -16,7 +16,7 @@ impl Store {
         self.prune_runs(before).await?;
         let a_day_ago = now.minus(KEEP_REPEATS);
         let mut programs = Vec::new();
-        for tenant in sql!("SELECT tenant FROM tenants")
+        for tenant in across_tenants!("SELECT tenant FROM tenants")
             .column(&self.pool)
             .await?
         {
@@ -42,19 +42,18 @@ impl Store {
                    ORDER BY ended_at LIMIT $2";
         let mut from = Time(0);
         loop {
-            let old: Vec<(TenantId, Name, Time)> =
-                sql!(sql, before, BATCH, from).all(&self.pool).await?;
+            let mut old: Vec<(TenantId, Name, Time)> = across_tenants!(sql, before, BATCH, from)
+                .all(self.pool.slow())
+                .await?;
             let Some(&(.., last)) = old.last() else {
                 return Ok(());
             };
             from = last;
-            self.write(DeleteRuns(
-                old.into_iter()
-                    .map(|(tenant, id, _)| tenant.run(id))
-                    .collect(),
-                before,
-            ))
-            .await?;
+            old.sort_by_key(|(tenant, ..)| *tenant);
+            for runs in old.chunk_by(|one, other| one.0 == other.0) {
+                let ids = runs.iter().map(|(_, id, _)| id.clone()).collect();
+                self.write(DeleteRuns(runs[0].0, ids, before)).await?;
+            }
         }
     }
 
@@ -72,7 +71,7 @@ impl Store {
         let sql = "SELECT COALESCE(MAX(event), 0) FROM events WHERE tenant = $1 AND published_at < $2 AND event <= COALESCE(
                        (SELECT MIN(first_event) FROM runs WHERE tenant = $1 AND (ended_at IS NULL OR status = 'failed')), event)";
         let up_to = sql!(sql, tenant, before)
-            .value(&self.pool)
+            .value(self.pool.slow())
             .await?
             .unwrap_or(0);
         let delete = "DELETE FROM events WHERE tenant = $1 AND event IN
@@ -87,7 +86,7 @@ impl Store {
                        AND program NOT IN (SELECT program FROM runs WHERE tenant = $1)
                    GROUP BY program HAVING MAX(deployed_at) < $2";
         let mut gone = Vec::new();
-        for program in sql!(sql, tenant, before).column(&self.pool).await? {
+        for program in sql!(sql, tenant, before).column(self.pool.slow()).await? {
             if self.write(DeleteProgram(tenant, program)).await? {
                 gone.push(program);
             }
@@ -103,26 +102,35 @@ impl Write for DeleteSome {
     /// Whether there may be more.
     type Output = bool;
 
+    fn tenant(&self) -> TenantId {
+        self.1
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         Ok(sql!(self.0, self.1, self.2, BATCH).on(tx.db()).await? == BATCH as u64)
     }
 }
 
-struct DeleteRuns(Vec<RunKey>, Time);
+struct DeleteRuns(TenantId, Vec<Name>, Time);
 
 impl Write for DeleteRuns {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.0
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         macro_rules! from_each {
             ($($table:literal)*) => { [$(concat!("DELETE FROM ", $table, " WHERE tenant = $1 AND run = $2")),*] };
         }
-        for run in &self.0 {
+        for id in &self.1 {
+            let run = self.0.run(id.clone());
             // It may have been retried since it was chosen.
             if run_sql!(
                 "DELETE FROM runs WHERE tenant = $1 AND run = $2 AND ended_at < $3",
                 run,
-                self.1
+                self.2
             )
             .on(tx.db())
             .await?
@@ -143,6 +151,10 @@ struct DeleteProgram(TenantId, Digest);
 impl Write for DeleteProgram {
     /// False if it has come into use again.
     type Output = bool;
+
+    fn tenant(&self) -> TenantId {
+        self.0
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         let sql = "DELETE FROM programs WHERE tenant = $1 AND digest = $2

@@ -1,6 +1,6 @@
 //! What a node and its slices read of runs.
 
-use super::sql::{Db, Fetch, rows, run_sql, sql};
+use super::sql::{Db, across_tenants, rows, run_sql};
 use super::{Digest, Store};
 use crate::{Json, Label, Name, Result, RunKey, Scope, Status, TenantId, Time, WorkflowState};
 
@@ -86,7 +86,7 @@ impl Store {
     pub async fn next_wakes(&self, scope: &Scope, limit: usize) -> Result<Vec<(Time, RunKey)>> {
         let query = match scope {
             Scope::All => {
-                sql!(
+                across_tenants!(
                     "SELECT wake_at, tenant, run FROM runs WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1",
                     limit as i64
                 )

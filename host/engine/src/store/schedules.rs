@@ -1,6 +1,6 @@
 //! When each schedule and poll next fires. Moving that time on is what claims a firing.
 
-use super::sql::{Fetch, rows, sql};
+use super::sql::{across_tenants, rows, sql};
 use super::{NewRun, Store, Tx, Write, refusable, tenants, workflows};
 use crate::manifest::Timed;
 use crate::workflow::Schedule;
@@ -21,7 +21,7 @@ impl Store {
     pub async fn next_schedules(&self, limit: i64) -> Result<Vec<DueSchedule>> {
         let sql =
             "SELECT tenant, workflow, identity, next_at FROM schedules ORDER BY next_at LIMIT $1";
-        sql!(sql, limit).all(&self.pool).await
+        across_tenants!(sql, limit).all(&self.pool).await
     }
 
     pub async fn schedules(&self, tenant: TenantId, workflow: &Name) -> Result<Vec<Schedule>> {
@@ -113,6 +113,10 @@ impl Write for Fire {
     /// False if another has claimed it, or it has gone.
     type Output = bool;
 
+    fn tenant(&self) -> TenantId {
+        self.schedule.tenant
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         let DueSchedule {
             tenant,
@@ -142,6 +146,10 @@ pub struct NoteScheduleError(pub DueSchedule, pub Option<String>);
 impl Write for NoteScheduleError {
     type Output = ();
 
+    fn tenant(&self) -> TenantId {
+        self.0.tenant
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Self(
             DueSchedule {
@@ -170,6 +178,10 @@ pub struct StartRecord {
 
 impl Write for StartRecord {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.run.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Self { url, record, run } = self;

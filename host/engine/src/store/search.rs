@@ -1,10 +1,7 @@
 //! Looking at runs from outside.
 
-use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, FromRow, Row};
-
-use super::sql::{Fetch, run_sql, sql};
-use super::{Digest, Store};
+use super::sql::{FromRow, Row, run_sql, sql};
+use super::{Digest, Store, damaged};
 use crate::{Name, Result, Run, RunDetail, RunFilter, RunKey, TenantId, Time};
 
 macro_rules! run_columns {
@@ -25,10 +22,10 @@ impl Store {
                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS BIGINT) AS snapshot_bytes
              FROM runs WHERE tenant = $1 AND run = $2"
         );
-        let Some(row) = run_sql!(sql, run).fetch_optional(&self.pool).await? else {
+        let Some(mut row) = run_sql!(sql, run).rows(&self.pool).await?.pop() else {
             return Ok(None);
         };
-        let labels = match row.try_get::<i64, _>("labels")? {
+        let labels = match row.take::<i64>("labels")? {
             0 => Vec::new(),
             _ => {
                 run_sql!(
@@ -40,11 +37,11 @@ impl Store {
             }
         };
         Ok(Some(RunDetail {
-            run: Run::from_row(&row)?,
+            run: Run::from_row(&mut row)?,
             labels: labels.into_iter().collect(),
-            input: row.try_get("input")?,
-            result: row.try_get("result")?,
-            snapshot_bytes: row.try_get("snapshot_bytes")?,
+            input: row.take("input")?,
+            result: row.take("result")?,
+            snapshot_bytes: row.take("snapshot_bytes")?,
         }))
     }
 
@@ -66,11 +63,11 @@ impl Store {
         let (time, id) = after.map_or((Time(i64::MAX), String::new()), |(time, id)| {
             (time, id.to_string())
         });
-        let query = sql!(AssertSqlSafe(text), tenant, time, id, i64::from(limit));
+        let query = sql!(text, tenant, time, id, i64::from(limit));
         values
             .into_iter()
             .fold(query, |query, value| query.bind(value))
-            .all(&self.pool)
+            .all(self.pool.slow())
             .await
     }
 }
@@ -136,33 +133,34 @@ fn conditions(filter: &RunFilter) -> (String, Vec<String>) {
     (text, values)
 }
 
-impl FromRow<'_, AnyRow> for Run {
-    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
+impl FromRow for Run {
+    fn from_row(row: &mut Row) -> Result<Self> {
         fn json<T: serde::de::DeserializeOwned + Default>(
-            row: &AnyRow,
+            row: &mut Row,
             column: &str,
-        ) -> sqlx::Result<T> {
-            let text: Option<&str> = row.try_get(column)?;
-            text.map_or_else(|| Ok(T::default()), serde_json::from_str)
-                .map_err(sqlx::Error::decode)
+        ) -> Result<T> {
+            let text: Option<String> = row.take(column)?;
+            text.as_deref()
+                .map_or_else(|| Ok(T::default()), serde_json::from_str)
+                .map_err(damaged)
         }
         Ok(Self {
-            id: row.try_get("run")?,
-            workflow: row.try_get("workflow")?,
-            version: hex::encode(row.try_get::<Digest, _>("program")?),
-            status: row.try_get("status")?,
-            key: row.try_get("business_key")?,
-            parent: row.try_get("parent")?,
-            note: row.try_get("note")?,
+            id: row.take("run")?,
+            workflow: row.take("workflow")?,
+            version: hex::encode(row.take::<Digest>("program")?),
+            status: row.take("status")?,
+            key: row.take("business_key")?,
+            parent: row.take("parent")?,
+            note: row.take("note")?,
             waiting_for: json(row, "waiting_for")?,
-            wake_at: row.try_get("wake_at")?,
-            deadline: row.try_get("deadline")?,
-            halt_at: row.try_get("halt_at")?,
-            attempt: row.try_get("attempt")?,
-            parks: row.try_get("parks")?,
-            handovers: row.try_get("handovers")?,
-            started_at: row.try_get("started_at")?,
-            updated_at: row.try_get("updated_at")?,
+            wake_at: row.take("wake_at")?,
+            deadline: row.take("deadline")?,
+            halt_at: row.take("halt_at")?,
+            attempt: row.take("attempt")?,
+            parks: row.take("parks")?,
+            handovers: row.take("handovers")?,
+            started_at: row.take("started_at")?,
+            updated_at: row.take("updated_at")?,
             failure: json(row, "failure")?,
         })
     }

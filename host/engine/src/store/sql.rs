@@ -1,121 +1,24 @@
-//! Short ways to write a statement, and the engine's types as columns.
+//! Short ways to write a statement. Each is of one tenant, but for the few that say otherwise.
 
-use std::pin::Pin;
+pub use super::db::{FromRow, Row};
+use super::db::{FromValue, Output, Source, Text, ToValue, Value};
+use crate::{Result, TenantId};
 
-use sqlx::any::{AnyArguments, AnyRow, AnyTypeInfo, AnyValueRef};
-use sqlx::encode::IsNull;
-use sqlx::error::BoxDynError;
-use sqlx::query::Query;
-use sqlx::{Any, Database, Decode, Encode, Executor, FromRow, Type};
-
-use crate::{Json, Label, Name, Result, Status, Stream, TenantId, Time, WorkflowState};
-
-/// A statement, and then the values of `$1`, `$2` and so on.
+/// A statement, the tenant that is its `$1`, and then the values of `$2` and so on.
 macro_rules! sql {
-    ($sql:expr $(, $value:expr)* $(,)?) => { sqlx::query::<sqlx::Any>($sql)$(.bind($value))* };
+    ($sql:expr, $tenant:expr $(, $value:expr)* $(,)?) => {
+        $crate::store::sql::Statement::of_tenant($sql, &$tenant)$(.bind(&$value))*
+    };
 }
 
 /// As [`sql`], where `$1` and `$2` are a run's tenant and id.
 macro_rules! run_sql {
-    ($sql:expr, $run:expr $(, $value:expr)* $(,)?) => { $crate::store::sql::sql!($sql, $run.tenant, &$run.id $(, $value)*) };
+    ($sql:expr, $run:expr $(, $value:expr)* $(,)?) => { $crate::store::sql::sql!($sql, $run.tenant, $run.id $(, $value)*) };
 }
 
-pub(super) use {run_sql, sql};
-
-pub type Statement<'a> = Query<'a, Any, AnyArguments>;
-
-pub trait Db<'c>: Executor<'c, Database = Any> {}
-impl<'c, E: Executor<'c, Database = Any>> Db<'c> for E {}
-
-type Pending<'e, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'e>>;
-
-pub trait Fetched: for<'r> FromRow<'r, AnyRow> + Send + 'static {}
-impl<T: for<'r> FromRow<'r, AnyRow> + Send + 'static> Fetched for T {}
-
-pub trait Fetch<'e>: Sized {
-    /// Gives how many rows it changed.
-    fn on<'c: 'e>(self, db: impl Db<'c> + 'e) -> Pending<'e, u64>;
-
-    fn all<'c: 'e, T: Fetched>(self, db: impl Db<'c> + 'e) -> Pending<'e, Vec<T>>;
-
-    /// For a statement that gives at most one row.
-    fn one<'c: 'e, T: Fetched>(self, db: impl Db<'c> + 'e) -> Pending<'e, Option<T>> {
-        let rows = self.all(db);
-        Box::pin(async { Ok(rows.await?.pop()) })
-    }
-
-    fn column<'c: 'e, T: 'static>(self, db: impl Db<'c> + 'e) -> Pending<'e, Vec<T>>
-    where
-        (T,): Fetched,
-    {
-        let rows = self.all(db);
-        Box::pin(async { Ok(rows.await?.into_iter().map(|(value,)| value).collect()) })
-    }
-
-    fn value<'c: 'e, T: 'static>(self, db: impl Db<'c> + 'e) -> Pending<'e, Option<T>>
-    where
-        (T,): Fetched,
-    {
-        let row = self.one(db);
-        Box::pin(async { Ok(row.await?.map(|(value,)| value)) })
-    }
-}
-
-impl<'e> Fetch<'e> for Statement<'e> {
-    fn on<'c: 'e>(self, db: impl Db<'c> + 'e) -> Pending<'e, u64> {
-        let done = db.execute(self);
-        Box::pin(async { Ok(done.await?.rows_affected()) })
-    }
-
-    fn all<'c: 'e, T: Fetched>(self, db: impl Db<'c> + 'e) -> Pending<'e, Vec<T>> {
-        let rows = db.fetch_all(self);
-        Box::pin(async {
-            Ok(rows
-                .await?
-                .iter()
-                .map(T::from_row)
-                .collect::<sqlx::Result<_>>()?)
-        })
-    }
-}
-
-macro_rules! columns {
-    ($($ty:ty as $stored:ty, $store:expr, $load:expr;)*) => {$(
-        impl Type<Any> for $ty {
-            fn type_info() -> AnyTypeInfo {
-                <$stored as Type<Any>>::type_info()
-            }
-
-            fn compatible(ty: &AnyTypeInfo) -> bool {
-                <$stored as Type<Any>>::compatible(ty)
-            }
-        }
-
-        impl Encode<'_, Any> for $ty {
-            fn encode_by_ref(&self, out: &mut <Any as Database>::ArgumentBuffer) -> Result<IsNull, BoxDynError> {
-                let store: fn(&Self) -> $stored = $store;
-                Encode::<Any>::encode(store(self), out)
-            }
-        }
-
-        impl Decode<'_, Any> for $ty {
-            fn decode(value: AnyValueRef<'_>) -> Result<Self, BoxDynError> {
-                let load: fn($stored) -> Result<Self, BoxDynError> = $load;
-                load(<$stored as Decode<Any>>::decode(value)?)
-            }
-        }
-    )*};
-}
-
-columns! {
-    TenantId as i64, |tenant| tenant.0, |number| Ok(Self(number));
-    Time as i64, |time| time.0, |micros| Ok(Self(micros));
-    Name as String, Name::to_string, |text| Ok(Self::unchecked(text));
-    Label as String, Label::to_string, |text| Ok(Self::unchecked(text));
-    Json as String, |json| json.as_str().to_owned(), |text| Ok(Self::stored(text)?);
-    Status as String, Status::to_string, |text| Ok(text.parse()?);
-    Stream as String, Stream::to_string, |text| Ok(text.parse()?);
-    WorkflowState as String, WorkflowState::to_string, |text| Ok(text.parse()?);
+/// For a node's own chores and the database's settings. No tenant's request may lead to one that gives rows back.
+macro_rules! across_tenants {
+    ($sql:expr $(, $value:expr)* $(,)?) => { $crate::store::sql::Statement::across_tenants($sql)$(.bind(&$value))* };
 }
 
 /// Declares structs that are read from the columns of the same names.
@@ -124,12 +27,83 @@ macro_rules! rows {
         $(#[$meta])*
         $vis struct $name { $($(#[$doc])* pub $field: $ty,)* }
 
-        impl sqlx::FromRow<'_, sqlx::any::AnyRow> for $name {
-            fn from_row(row: &sqlx::any::AnyRow) -> sqlx::Result<Self> {
-                Ok(Self { $($field: sqlx::Row::try_get(row, stringify!($field))?,)* })
+        impl $crate::store::sql::FromRow for $name {
+            fn from_row(row: &mut $crate::store::sql::Row) -> $crate::Result<Self> {
+                Ok(Self { $($field: row.take(stringify!($field))?,)* })
             }
         }
     )*};
 }
 
-pub(super) use rows;
+pub(super) use {across_tenants, rows, run_sql, sql};
+
+/// A transaction's connection, or the pool.
+pub trait Db<'a>: Into<Source<'a>> + Send {}
+impl<'a, T: Into<Source<'a>> + Send> Db<'a> for T {}
+
+#[must_use]
+pub struct Statement {
+    text: Text,
+    values: Vec<Value>,
+}
+
+impl Statement {
+    pub fn of_tenant(text: impl Into<Text>, tenant: &TenantId) -> Self {
+        let statement = Self::across_tenants(text);
+        debug_assert!(
+            ["tenant = $1", "VALUES ($1", "SELECT $1"]
+                .iter()
+                .any(|scope| statement.text.contains(scope)),
+            "this statement is not held to its tenant: {}",
+            statement.text
+        );
+        statement.bind(tenant)
+    }
+
+    pub fn across_tenants(text: impl Into<Text>) -> Self {
+        Self {
+            text: text.into(),
+            values: Vec::with_capacity(8),
+        }
+    }
+
+    pub fn bind(mut self, value: impl ToValue) -> Self {
+        self.values.push(value.to_value());
+        self
+    }
+
+    async fn run(self, db: Source<'_>) -> Result<Output> {
+        db.run(self.text, self.values).await
+    }
+
+    /// Gives how many rows it changed.
+    pub async fn on(self, db: impl Db<'_>) -> Result<u64> {
+        Ok(self.run(db.into()).await?.changed)
+    }
+
+    pub async fn rows(self, db: impl Db<'_>) -> Result<Vec<Row>> {
+        Ok(self.run(db.into()).await?.rows)
+    }
+
+    pub async fn all<T: FromRow>(self, db: impl Db<'_>) -> Result<Vec<T>> {
+        self.rows(db).await?.iter_mut().map(T::from_row).collect()
+    }
+
+    /// For a statement that gives at most one row.
+    pub async fn one<T: FromRow>(self, db: impl Db<'_>) -> Result<Option<T>> {
+        self.rows(db).await?.last_mut().map(T::from_row).transpose()
+    }
+
+    pub async fn column<T: FromValue>(self, db: impl Db<'_>) -> Result<Vec<T>> {
+        Ok(self
+            .all(db)
+            .await?
+            .into_iter()
+            .map(|(value,)| value)
+            .collect())
+    }
+
+    pub async fn value<T: FromValue>(self, db: impl Db<'_>) -> Result<Option<T>> {
+        Ok(self.one(db).await?.map(|(value,)| value))
+    }
+}

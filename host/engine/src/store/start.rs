@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::inbox::SendSignal;
-use super::sql::{Fetch, run_sql, sql};
+use super::sql::{run_sql, sql};
 use super::workflows::{self, StoredWorkflow};
 use super::{Digest, Tx, Write, control, ending, journal, runs};
 use crate::keys::Keys;
@@ -232,6 +232,10 @@ impl NewRun {
 
 impl Write for NewRun {
     type Output = Started;
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Started> {
         let started = self.start(tx).await?;

@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 
-use super::sql::{Db, Fetch, sql};
+use super::sql::{Db, sql};
 use super::{Store, Tx, Write};
 use crate::{Name, Result, TenantId};
 
@@ -47,6 +47,10 @@ pub struct SetZone(pub TenantId, pub Tz);
 impl Write for SetZone {
     type Output = ();
 
+    fn tenant(&self) -> TenantId {
+        self.0
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         sql!(
             "UPDATE tenants SET zone = $2 WHERE tenant = $1",
@@ -68,6 +72,10 @@ pub struct SetSecret {
 
 impl Write for SetSecret {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Self {

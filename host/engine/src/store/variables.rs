@@ -1,6 +1,6 @@
 //! A tenant's variables. Each change is announced as an event, whose number is the new version.
 
-use super::sql::{Db, Fetch, sql};
+use super::sql::{Db, sql};
 use super::{Publish, Store, Tx, Write, events};
 use crate::event::variable_event;
 use crate::{Code, Event, Json, Name, Published, Result, TenantId, Time, Variable};
@@ -58,6 +58,10 @@ pub struct SetVariable {
 impl Write for SetVariable {
     type Output = Variable;
 
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Variable> {
         let Self {
             tenant,
@@ -105,6 +109,10 @@ pub struct DeleteVariable(pub TenantId, pub Name);
 
 impl Write for DeleteVariable {
     type Output = bool;
+
+    fn tenant(&self) -> TenantId {
+        self.0
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         Ok(sql!(

@@ -1,6 +1,6 @@
 //! Deployed code, which of it each workflow's name now means, and the workflow's state.
 
-use super::sql::{Db, Fetch, rows, sql};
+use super::sql::{Db, rows, sql};
 use super::{Store, Tx, Write, ending, schedules};
 use crate::event::{Matcher, variable_event};
 use crate::manifest::EventRule;
@@ -142,6 +142,10 @@ pub struct AddProgram {
 impl Write for AddProgram {
     type Output = ();
 
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let sql = "INSERT INTO programs VALUES ($1, $2, $3, $4, $5) ON CONFLICT (tenant, digest) DO UPDATE SET source = $3";
         sql!(
@@ -175,6 +179,10 @@ pub struct PointWorkflow {
 
 impl Write for PointWorkflow {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Self {
@@ -280,6 +288,10 @@ pub struct SetState {
 
 impl Write for SetState {
     type Output = ();
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Self {

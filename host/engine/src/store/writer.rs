@@ -1,15 +1,17 @@
 //! Group commit: the changes that queue up during one transaction share the next, and its fsync.
 
+use std::collections::{BTreeMap, HashSet};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AnyPool};
+use futures_util::future::join_all;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{mpsc, oneshot};
 
-use super::dialect::Dialect;
+use super::db::{Connection, Dialect, Pool, closed};
 use super::refusable;
 use crate::hub::Hub;
-use crate::{Change, Clock, Code, Error, Result, RunKey, Status, Time};
+use crate::{Change, Clock, Error, Name, Result, RunKey, Status, TenantId, Time};
 
 const MAX_BATCH_WRITES: usize = 256;
 const MAX_BATCH_BYTES: usize = 4 << 20;
@@ -21,7 +23,15 @@ const MAX_BATCH_BYTES: usize = 4 << 20;
 pub trait Write: Send + Sync + 'static {
     type Output: Send + 'static;
 
+    /// No other node writes for this tenant meanwhile, so what the write reads stays true.
+    fn tenant(&self) -> TenantId;
+
     fn apply(&self, tx: &mut Tx<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    /// The run, if that run's row lock is all that the write needs. Such writes go on side by side.
+    fn only_run(&self) -> Option<&Name> {
+        None
+    }
 
     /// Roughly, where it can be large.
     fn bytes(&self) -> usize {
@@ -30,14 +40,14 @@ pub trait Write: Send + Sync + 'static {
 }
 
 pub struct Tx<'a> {
-    connection: &'a mut AnyConnection,
-    changes: &'a mut Vec<Change>,
+    connection: &'a Connection,
+    changes: Vec<Change>,
     /// Read as each write begins, so that times are in the order of the writes.
     pub now: Time,
 }
 
-impl Tx<'_> {
-    pub(super) fn db(&mut self) -> &mut AnyConnection {
+impl<'a> Tx<'a> {
+    pub(super) fn db(&self) -> &'a Connection {
         self.connection
     }
 
@@ -51,10 +61,12 @@ impl Tx<'_> {
     }
 }
 
-type Applying<'a> = Pin<Box<dyn Future<Output = Result<()>> + Send + 'a>>;
+type Applying<'a> = Pin<Box<dyn Future<Output = Result<Vec<Change>>> + Send + 'a>>;
+type Batch = Vec<Box<dyn Queued>>;
 
 trait Queued: Send {
     fn bytes(&self) -> usize;
+    fn reach(&self) -> (TenantId, Option<&Name>);
     fn apply<'a>(&'a mut self, tx: Tx<'a>) -> Applying<'a>;
     fn answer(self: Box<Self>, committed: Result<()>);
 }
@@ -70,10 +82,14 @@ impl<W: Write> Queued for Job<W> {
         self.write.bytes()
     }
 
+    fn reach(&self) -> (TenantId, Option<&Name>) {
+        (self.write.tenant(), self.write.only_run())
+    }
+
     fn apply<'a>(&'a mut self, mut tx: Tx<'a>) -> Applying<'a> {
         Box::pin(async move {
             self.output = Some(refusable(self.write.apply(&mut tx).await)?);
-            Ok(())
+            Ok(tx.changes)
         })
     }
 
@@ -83,88 +99,172 @@ impl<W: Write> Queued for Job<W> {
     }
 }
 
+enum Request {
+    Write(Box<dyn Queued>),
+    Close(oneshot::Sender<()>),
+}
+
 #[derive(Clone)]
-pub struct Writer(mpsc::Sender<Box<dyn Queued>>);
+pub struct Writer(mpsc::Sender<Request>);
 
 struct Committer {
-    dialect: Dialect,
-    pool: AnyPool,
+    pool: Pool,
+    connection: Connection,
     clock: Arc<dyn Clock>,
     hub: Arc<Hub>,
 }
 
 impl Writer {
-    pub fn start(dialect: Dialect, pool: AnyPool, clock: Arc<dyn Clock>, hub: Arc<Hub>) -> Self {
-        let committer = Committer {
-            dialect,
+    pub fn start(
+        pool: Pool,
+        connection: Connection,
+        clock: Arc<dyn Clock>,
+        hub: Arc<Hub>,
+    ) -> Result<Self> {
+        let (runtime, blocks) = (Handle::current(), pool.dialect() == Dialect::Sqlite);
+        let (sender, queue) = mpsc::channel(MAX_BATCH_WRITES * 4);
+        let work = Committer {
             pool,
+            connection,
             clock,
             hub,
-        };
-        let (sender, mut queue) = mpsc::channel::<Box<dyn Queued>>(MAX_BATCH_WRITES * 4);
-        tokio::spawn(async move {
-            while let Some(first) = queue.recv().await {
-                let (mut bytes, mut batch) = (first.bytes(), vec![first]);
-                while bytes < MAX_BATCH_BYTES
-                    && batch.len() < MAX_BATCH_WRITES
-                    && let Ok(next) = queue.try_recv()
-                {
-                    bytes += next.bytes();
-                    batch.push(next);
-                }
-                committer.commit(batch).await;
-            }
-        });
-        Self(sender)
+        }
+        .run(queue);
+        // SQLite's fsync would stall a worker. A runtime of one thread has chosen to do one thing at a time.
+        if blocks && runtime.runtime_flavor() == RuntimeFlavor::MultiThread {
+            std::thread::Builder::new()
+                .name("writer".to_owned())
+                .spawn(move || runtime.block_on(tokio::task::unconstrained(work)))
+                .map_err(Error::unavailable("start a thread"))?;
+        } else {
+            runtime.spawn(work);
+        }
+        Ok(Self(sender))
     }
 
     pub async fn submit<W: Write>(&self, write: W) -> Result<W::Output> {
         let (reply, answer) = oneshot::channel();
-        _ = self
-            .0
-            .send(Box::new(Job {
-                write,
-                output: None,
-                reply,
-            }))
-            .await;
-        answer
-            .await
-            .map_err(|_| Code::Unavailable.error("the store has closed"))?
+        let job = Job {
+            write,
+            output: None,
+            reply,
+        };
+        _ = self.0.send(Request::Write(Box::new(job))).await;
+        answer.await.map_err(|_| closed())?
+    }
+
+    /// Returns once what was submitted before has been answered.
+    pub async fn close(&self) {
+        let (closing, closed) = oneshot::channel();
+        _ = self.0.send(Request::Close(closing)).await;
+        _ = closed.await;
     }
 }
 
 impl Committer {
-    /// A write that the database rejects fails alone. A failed commit fails them all, and is
-    /// not tried again here, since it may have happened all the same.
-    async fn commit(&self, mut batch: Vec<Box<dyn Queued>>) {
-        let outcome = 'again: loop {
-            let mut changes = Vec::new();
-            let mut transaction = match self.pool.begin_with(self.dialect.begin()).await {
-                Ok(transaction) => transaction,
-                Err(error) => break Err(error),
-            };
-            for position in 0..batch.len() {
-                let tx = Tx {
-                    connection: &mut transaction,
-                    changes: &mut changes,
-                    now: self.clock.now(),
-                };
-                if let Err(error) = batch[position].apply(tx).await {
-                    // SQLite rolls back by itself when the disk is full, and then refuses to again.
-                    _ = transaction.rollback().await;
-                    batch.remove(position).answer(Err(error));
-                    continue 'again;
+    async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
+        let mut closing = None;
+        while closing.is_none()
+            && let Some(first) = queue.recv().await
+        {
+            let (mut batch, mut bytes, mut next) = (Batch::new(), 0, Some(first));
+            while let Some(request) = next.take() {
+                match request {
+                    Request::Close(done) => closing = Some(done),
+                    Request::Write(job) => {
+                        bytes += job.bytes();
+                        batch.push(job);
+                    }
+                }
+                if bytes < MAX_BATCH_BYTES && batch.len() < MAX_BATCH_WRITES {
+                    next = queue.try_recv().ok();
                 }
             }
-            break transaction
-                .commit()
-                .await
-                .map(|()| self.hub.committed(changes));
-        };
-        let outcome = outcome.map_err(Error::from);
-        batch
-            .into_iter()
-            .for_each(|job| job.answer(outcome.clone()));
+            if !batch.is_empty() {
+                self.commit_or_isolate(batch).await;
+            }
+        }
+        drop(self);
     }
+
+    /// If the database rejects a write, each is tried once more alone. That also gets past a
+    /// deadlock or a lost connection. A failed commit is not tried again, since it may have happened.
+    async fn commit_or_isolate(&mut self, mut batch: Batch) {
+        if let Ok(committed) = self.commit(&mut batch).await {
+            return batch
+                .into_iter()
+                .for_each(|job| job.answer(committed.clone()));
+        }
+        let mut connected = Ok(());
+        for job in batch {
+            if connected.is_ok() {
+                connected = self.reconnect().await;
+            }
+            let mut alone = [job];
+            let committed = match &connected {
+                Ok(()) => self.commit(&mut alone).await.flatten(),
+                Err(error) => Err(error.clone()),
+            };
+            let [job] = alone;
+            job.answer(committed);
+        }
+    }
+
+    async fn reconnect(&mut self) -> Result<()> {
+        if self.connection.is_closed() {
+            self.connection = self.pool.connect().await?;
+        }
+        Ok(())
+    }
+
+    /// After the outer error nothing has been stored. The inner one is the commit's own.
+    async fn commit(&mut self, batch: &mut [Box<dyn Queued>]) -> Result<Result<()>> {
+        let committed = match self.apply(batch).await {
+            Ok(changes) => {
+                Ok((self.connection.script("COMMIT").await).map(|()| self.hub.committed(changes)))
+            }
+            Err(error) => Err(error),
+        };
+        if !matches!(committed, Ok(Ok(()))) {
+            // SQLite rolls back by itself when the disk is full, and then refuses to again.
+            _ = self.connection.script("ROLLBACK").await;
+        }
+        committed
+    }
+
+    async fn apply(&self, mut batch: &mut [Box<dyn Queued>]) -> Result<Vec<Change>> {
+        let (mut tenants, mut changes) = (BTreeMap::new(), Vec::new());
+        for (tenant, run) in batch.iter().map(|job| job.reach()) {
+            *tenants.entry(tenant).or_default() |= run.is_none();
+        }
+        let dialect = self.pool.dialect();
+        self.connection.script(&dialect.begin(&tenants)).await?;
+        while !batch.is_empty() {
+            // SQLite has no round trips to share, and must not be given a statement after one that failed.
+            let count = match dialect {
+                Dialect::Sqlite => 1,
+                Dialect::Postgres => count_independent(batch).max(1),
+            };
+            let together = batch.split_off_mut(..count).expect("there are that many");
+            let applying = together.iter_mut().map(|job| {
+                job.apply(Tx {
+                    connection: &self.connection,
+                    changes: Vec::new(),
+                    now: self.clock.now(),
+                })
+            });
+            for applied in join_all(Vec::from_iter(applying)).await {
+                changes.extend(applied?);
+            }
+        }
+        Ok(changes)
+    }
+}
+
+/// How many of the first writes each need only a run of their own.
+fn count_independent(batch: &[Box<dyn Queued>]) -> usize {
+    let mut runs = HashSet::new();
+    (batch.iter().map(|job| job.reach()))
+        .take_while(|reach| reach.1.is_some() && runs.insert(*reach))
+        .count()
 }

@@ -48,9 +48,11 @@ async fn f1_a_message_that_races_a_commit_from_another_process_is_never_missed()
 async fn a_run_refuses_signals_past_its_limit_until_it_takes_one() {
     for database in Database::both() {
         let (store, run) = database.with_a_run().await;
-        let nearly_full =
-            sqlx::query("UPDATE runs SET pending_signals = $1").bind(limits::PENDING_SIGNALS - 1);
-        nearly_full.execute(&store.pool).await.unwrap();
+        let nearly_full = sql::across_tenants!(
+            "UPDATE runs SET pending_signals = $1",
+            limits::PENDING_SIGNALS - 1
+        );
+        nearly_full.on(&store.pool).await.unwrap();
         signal(&store, &run).await.unwrap();
         assert_eq!(signal(&store, &run).await.unwrap_err().code, Code::TooLarge);
         let takes = Commit {

@@ -173,10 +173,7 @@ async fn due(store: &Store, run: &RunKey) -> Due {
 }
 
 async fn numbers(store: &Store, sql: &'static str) -> Vec<i64> {
-    sqlx::query_scalar(sql)
-        .fetch_all(&store.pool)
-        .await
-        .unwrap()
+    sql::across_tenants!(sql).column(&store.pool).await.unwrap()
 }
 
 async fn pieces(store: &Store) -> Vec<i64> {

@@ -11,9 +11,13 @@ struct Counted(&'static [&'static str], Arc<AtomicU32>);
 impl Write for Counted {
     type Output = u32;
 
+    fn tenant(&self) -> TenantId {
+        TenantId::DEFAULT
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<u32> {
         for sql in self.0 {
-            sqlx::query(*sql).execute(tx.db()).await?;
+            tx.db().script(sql).await?;
         }
         Ok(self.1.fetch_add(1, Ordering::Relaxed) + 1)
     }

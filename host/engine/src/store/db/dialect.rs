@@ -1,0 +1,65 @@
+//! The SQL that differs between SQLite and PostgreSQL.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::TenantId;
+
+/// The first half of the key of a tenant's advisory lock. Migrations take that of tenant 0.
+const LOCKS: i32 = 0x6869_6265;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+impl Dialect {
+    /// Whatever the server's or the library's default, a commit returns only once it is on disk.
+    pub(super) fn session(self) -> &'static str {
+        match self {
+            Self::Sqlite => {
+                "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY"
+            }
+            // A plan that was made while a table was small must stay right as it grows.
+            Self::Postgres => {
+                "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+                 SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off"
+            }
+        }
+    }
+
+    /// Begins a transaction, which is alone with each tenant that it is given `true` for.
+    ///
+    /// SQLite has one writer anyway. On PostgreSQL the locks are taken in order, so they cannot
+    /// deadlock, and the server ends the transaction of a node that freezes while it holds them.
+    pub fn begin(self, tenants: &BTreeMap<TenantId, bool>) -> String {
+        if self == Self::Sqlite {
+            return "BEGIN IMMEDIATE".to_owned();
+        }
+        let mut text = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'".to_owned();
+        for (TenantId(tenant), alone) in tenants {
+            let mode = if *alone { "" } else { "_shared" };
+            _ = write!(
+                text,
+                "; SELECT pg_advisory_xact_lock{mode}({LOCKS}, {})",
+                *tenant as i32
+            );
+        }
+        text
+    }
+
+    /// Begins a transaction that no other migration can overlap.
+    pub fn begin_migration(self) -> String {
+        self.begin(&BTreeMap::from([(TenantId(0), true)]))
+    }
+
+    pub fn schema(self, sql: &str) -> String {
+        let (bytes, keyed) = match self {
+            Self::Sqlite => ("BLOB", "WITHOUT ROWID"),
+            Self::Postgres => ("BYTEA", ""),
+        };
+        sql.replace("BYTES", bytes).replace("KEYED", keyed)
+    }
+}

@@ -1,0 +1,173 @@
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::pin::pin;
+use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{AsyncMessage, Client, Column, Config, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{Output, Row, Text, Value, address_of, failed, tls};
+use crate::{Code, Error, Result};
+
+/// After this long without a sign of the server, a connection is given up.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub type Heard = Box<dyn Fn(&str) + Send>;
+
+pub struct Server {
+    config: Config,
+    tls: MakeRustlsConnect,
+}
+
+impl FromStr for Server {
+    type Err = Error;
+
+    fn from_str(url: &str) -> Result<Self> {
+        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+            return Err(Code::InvalidInput.error("a database URL must start with postgres://"));
+        }
+        let (url, tls) = tls::split(url)?;
+        let mut config: Config = url.parse().map_err(|cause| {
+            Code::InvalidInput.error(format!("the database URL: {}", describe(&cause)))
+        })?;
+        if config.get_connect_timeout().is_none() {
+            config.connect_timeout(PATIENCE);
+        }
+        if config.get_application_name().is_none() {
+            config.application_name("hibernal");
+        }
+        config
+            .tcp_user_timeout(PATIENCE)
+            .keepalives_idle(PATIENCE)
+            .keepalives_interval(PATIENCE / 5);
+        Ok(Self { config, tls })
+    }
+}
+
+impl Server {
+    pub async fn connect(&self, heard: Option<Heard>) -> Result<Connection> {
+        // The configured timeout covers only the socket, and not the handshake.
+        let connecting = tokio::time::timeout(3 * PATIENCE, self.config.connect(self.tls.clone()));
+        let (client, mut socket) = connecting
+            .await
+            .map_err(Error::unavailable("open the database"))?
+            .map_err(|cause| Error::unavailable("open the database")(describe(&cause)))?;
+        tokio::spawn(async move {
+            while let Some(Ok(message)) = std::future::poll_fn(|cx| socket.poll_message(cx)).await {
+                if let (AsyncMessage::Notification(notification), Some(heard)) = (message, &heard) {
+                    heard(notification.payload());
+                }
+            }
+        });
+        Ok(Connection {
+            client,
+            prepared: Mutex::default(),
+        })
+    }
+}
+
+/// Without the server's detail, which may quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (_, Some(cause)) => format!("{error}: {cause}"),
+        _ => error.to_string(),
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        failed(describe(&error))
+    }
+}
+
+type Prepared = (Statement, Arc<[String]>);
+
+pub struct Connection {
+    client: Client,
+    prepared: Mutex<HashMap<(usize, usize), Prepared>>,
+}
+
+impl Connection {
+    pub fn is_closed(&self) -> bool {
+        self.client.is_closed()
+    }
+
+    pub async fn script(&self, text: &str) -> Result<()> {
+        Ok(self.client.batch_execute(text).await?)
+    }
+
+    pub async fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
+        let (found, mut columns) = match text {
+            Cow::Borrowed(text) => {
+                let (statement, columns) = self.prepare(text, values).await?;
+                let values = Vec::from_iter(values.iter().map(|value| typed(value).0));
+                (
+                    self.client.query_raw(&statement, values).await?,
+                    Some(columns),
+                )
+            }
+            Cow::Owned(text) => {
+                let values = Vec::from_iter(values.iter().map(typed));
+                (self.client.query_typed_raw(text, values).await?, None)
+            }
+        };
+        let (mut found, mut rows) = (pin!(found), Vec::new());
+        while let Some(row) = found.try_next().await? {
+            let columns = columns.get_or_insert_with(|| names(row.columns()));
+            rows.push(Row::new(columns.clone(), values_of(&row)?));
+        }
+        Ok(Output {
+            rows,
+            changed: found.rows_affected().unwrap_or(0),
+        })
+    }
+
+    async fn prepare(&self, text: &'static str, values: &[Value]) -> Result<Prepared> {
+        let known = || self.prepared.lock().expect("no panic holds this lock");
+        if let Some(prepared) = known().get(&address_of(text)) {
+            return Ok(prepared.clone());
+        }
+        let types = Vec::from_iter(values.iter().map(|value| typed(value).1));
+        let statement = self.client.prepare_typed(text, &types).await?;
+        let columns = names(statement.columns());
+        Ok(known()
+            .entry(address_of(text))
+            .or_insert((statement, columns))
+            .clone())
+    }
+}
+
+fn names(columns: &[Column]) -> Arc<[String]> {
+    columns
+        .iter()
+        .map(|column| column.name().to_owned())
+        .collect()
+}
+
+fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+    match value {
+        Value::Integer(number) => (number, Type::INT8),
+        Value::Text(text) => (text, Type::TEXT),
+        Value::Bytes(bytes) => (bytes, Type::BYTEA),
+    }
+}
+
+fn values_of(row: &tokio_postgres::Row) -> Result<Vec<Value>> {
+    let value = |(position, column): (usize, &Column)| {
+        Ok(match *column.type_() {
+            Type::INT8 => Value::Integer(row.try_get(position)?),
+            Type::INT4 => Value::Integer(row.try_get::<_, Option<i32>>(position)?.map(i64::from)),
+            Type::BOOL => Value::Integer(row.try_get::<_, Option<bool>>(position)?.map(i64::from)),
+            Type::BYTEA => Value::Bytes(row.try_get(position)?),
+            Type::VOID => Value::Text(None),
+            _ => Value::Text(row.try_get(position)?),
+        })
+    };
+    row.columns().iter().enumerate().map(value).collect()
+}

@@ -1,0 +1,129 @@
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::ValueRef;
+use rusqlite::{OpenFlags, Statement};
+
+use super::{Output, Row, Text, Value, address_of, failed};
+use crate::store::damaged;
+use crate::{Error, Result};
+
+/// More than the store has.
+const PREPARED_STATEMENTS: usize = 512;
+
+pub struct Connection(Mutex<Open>);
+
+struct Open {
+    sqlite: rusqlite::Connection,
+    shapes: HashMap<(usize, usize), Shape>,
+}
+
+struct Shape {
+    columns: Arc<[String]>,
+    /// SQLite takes `$2` for a name, and numbers parameters as they first appear. This has the value of each.
+    parameters: Vec<usize>,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        failed(error)
+    }
+}
+
+impl Connection {
+    pub fn open(file: &Path) -> Result<Self> {
+        let sqlite = rusqlite::Connection::open_with_flags(
+            file,
+            OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI,
+        )
+        .map_err(Error::unavailable("open the database"))?;
+        sqlite.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
+        // Or a statement would be planned again whenever a limit or a partial index's value is bound.
+        sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        Ok(Self(Mutex::new(Open {
+            sqlite,
+            shapes: HashMap::new(),
+        })))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Open> {
+        self.0.lock().expect("no panic holds this lock")
+    }
+
+    pub fn script(&self, text: &str) -> Result<()> {
+        Ok(self.lock().sqlite.execute_batch(text)?)
+    }
+
+    pub fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
+        let Open { sqlite, shapes } = &mut *self.lock();
+        let rows = match text {
+            Cow::Borrowed(text) => {
+                let mut statement = sqlite.prepare_cached(text)?;
+                let shape = shapes
+                    .entry(address_of(text))
+                    .or_insert_with(|| Shape::of(&statement));
+                shape.run(&mut statement, values)?
+            }
+            Cow::Owned(text) => {
+                let mut statement = sqlite.prepare(text)?;
+                Shape::of(&statement).run(&mut statement, values)?
+            }
+        };
+        Ok(Output {
+            rows,
+            changed: sqlite.changes(),
+        })
+    }
+}
+
+impl Shape {
+    fn of(statement: &Statement<'_>) -> Self {
+        let position = |index| {
+            let number = statement.parameter_name(index)?.strip_prefix('$')?;
+            number.parse::<usize>().ok()?.checked_sub(1)
+        };
+        Self {
+            columns: statement
+                .column_names()
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
+            parameters: (1..=statement.parameter_count())
+                .map(|index| position(index).expect("parameters are $1, $2 and so on"))
+                .collect(),
+        }
+    }
+
+    fn run(&self, statement: &mut Statement<'_>, values: &[Value]) -> Result<Vec<Row>> {
+        for (index, &position) in (1..).zip(&self.parameters) {
+            let value = match &values[position] {
+                Value::Integer(Some(number)) => ValueRef::Integer(*number),
+                Value::Text(Some(text)) => ValueRef::Text(text.as_bytes()),
+                Value::Bytes(Some(bytes)) => ValueRef::Blob(bytes),
+                // A statement is reset to nulls after each use.
+                _ => continue,
+            };
+            statement.raw_bind_parameter::<usize, _>(index, value)?;
+        }
+        let (mut found, mut rows) = (statement.raw_query(), Vec::new());
+        while let Some(row) = found.next()? {
+            let mut values = Vec::with_capacity(self.columns.len());
+            for position in 0..self.columns.len() {
+                values.push(match row.get_ref(position)? {
+                    ValueRef::Null => Value::Text(None),
+                    ValueRef::Integer(number) => Value::Integer(Some(number)),
+                    ValueRef::Text(text) => {
+                        Value::Text(Some(str::from_utf8(text).map_err(damaged)?.to_owned()))
+                    }
+                    ValueRef::Blob(bytes) => Value::Bytes(Some(bytes.to_vec())),
+                    ValueRef::Real(_) => return Err(damaged("it is a fraction")),
+                });
+            }
+            rows.push(Row::new(self.columns.clone(), values));
+        }
+        Ok(rows)
+    }
+}
