@@ -3,6 +3,7 @@
 mod harness;
 
 mod bad_components;
+mod cluster;
 mod conformance;
 mod crashes;
 mod http;

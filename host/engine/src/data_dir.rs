@@ -5,7 +5,7 @@
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, mkfifoat};
@@ -28,6 +28,8 @@ pub struct Server {
 /// The right to advance a scope's runs, until it is dropped.
 pub(crate) struct Claim {
     pub doorbell: pipe::Receiver,
+    /// The same for whoever next claims this scope in this folder, and for no copy of the folder.
+    pub place: i64,
     path: PathBuf,
     _lock: File,
 }
@@ -152,7 +154,15 @@ impl DataDir {
             }
             let pipe = open_pipe(&path).map_err(TryLockError::Error)?;
             pipe.try_lock()?;
+            let folder = lock.metadata().map_err(TryLockError::Error)?;
+            let place = format!("{path:?} {} {:?}", folder.ino(), folder.created().ok());
             Ok(Claim {
+                place: i64::from_le_bytes(
+                    *blake3::hash(place.as_bytes())
+                        .as_bytes()
+                        .first_chunk()
+                        .expect("it is longer"),
+                ),
                 doorbell: pipe::Receiver::from_file(pipe).map_err(TryLockError::Error)?,
                 path: path.clone(),
                 _lock: lock,

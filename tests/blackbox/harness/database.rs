@@ -41,7 +41,8 @@ pub fn sql(url: &str, statements: &str) -> Result<Vec<Vec<String>>, tokio_postgr
 /// An empty database, until it is dropped.
 pub struct Postgres {
     pub url: String,
-    name: String,
+    /// None for one that is not this value's to drop.
+    name: Option<String>,
 }
 
 fn server() -> String {
@@ -50,7 +51,15 @@ fn server() -> String {
 }
 
 impl Postgres {
-    fn create() -> Self {
+    #[allow(dead_code, reason = "the engine's tests have no use for it")]
+    pub fn at(url: &str) -> Self {
+        Self {
+            url: url.into(),
+            name: None,
+        }
+    }
+
+    pub fn create() -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!(
             "hibernal_test_{}_{}",
@@ -62,7 +71,7 @@ impl Postgres {
         url.set_path(&name);
         Self {
             url: url.into(),
-            name,
+            name: Some(name),
         }
     }
 
@@ -77,6 +86,8 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        _ = sql(&server(), &format!("DROP DATABASE {} (FORCE)", self.name));
+        if let Some(name) = &self.name {
+            _ = sql(&server(), &format!("DROP DATABASE {name} (FORCE)"));
+        }
     }
 }

@@ -26,6 +26,22 @@ impl Host {
         Self::new(None)
     }
 
+    pub fn postgres() -> Self {
+        Self::new(Some(Postgres::create()))
+    }
+
+    /// On a PostgreSQL database that is there already.
+    pub fn at(url: &str) -> Self {
+        Self::new(Some(Postgres::at(url)))
+    }
+
+    /// As another machine would have: the same database and key, and nothing else.
+    pub fn sibling(&self) -> Self {
+        let sibling = Self::at(self.postgres_url().unwrap());
+        fs::copy(self.data().join("key"), sibling.data().join("key")).unwrap();
+        sibling
+    }
+
     /// All hosts share their compiled code, since some guests take many seconds to compile.
     fn new(postgres: Option<Postgres>) -> Self {
         let folder = TempDir::new().unwrap();

@@ -5,6 +5,7 @@ mod database;
 pub mod guests;
 mod host;
 mod mock;
+mod postgres;
 mod process;
 mod server;
 mod smtp;
@@ -16,7 +17,8 @@ use serde_json::Value;
 
 pub use self::call::{Call, hibernal};
 pub use self::host::Host;
-pub use self::mock::{Mock, Reply};
+pub use self::mock::{Mock, Reply, Request};
+pub use self::postgres::OwnPostgres;
 pub use self::server::Server;
 pub use self::smtp::Smtp;
 pub use self::web::{Web, signature};

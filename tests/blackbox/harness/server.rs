@@ -13,7 +13,7 @@ pub struct Server {
     pub host: Host,
     pub url: String,
     args: Vec<String>,
-    token: String,
+    pub token: String,
 }
 
 /// A loopback address that nothing else in these tests uses, so that a port is still free after a restart.
@@ -41,6 +41,13 @@ impl Server {
     }
 
     pub fn on(host: Host, args: &[impl ToString]) -> Self {
+        let server = Self::bare(host, args);
+        server.deploy("script", "");
+        server
+    }
+
+    /// With nothing deployed through it.
+    pub fn bare(host: Host, args: &[impl ToString]) -> Self {
         let address = own_address();
         let args = ["--listen".into(), address.clone()]
             .into_iter()
@@ -57,7 +64,6 @@ impl Server {
             .unwrap()
             .trim()
             .into();
-        server.deploy("script", "");
         server
     }
 
@@ -69,6 +75,10 @@ impl Server {
             .args(&self.args)
             .env("TZ", "Pacific/Chatham");
         self.process = Some(serve.spawn().says("listening on"));
+    }
+
+    pub fn process(&self) -> &Process {
+        self.process.as_ref().expect("it is running")
     }
 
     pub fn take_process(&mut self) -> Process {

@@ -3,10 +3,11 @@
 use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
-use super::{Park, Shared, Update, allocator};
+use super::{Park, Scope, Shared, Update, allocator};
 use crate::guest::{Context, Effects, Stored};
+use crate::hub::Notice;
 use crate::keys::Sealed;
-use crate::store::{Commit, Due, Hold, Next, Outgoing, Seen};
+use crate::store::{Command, Commit, Due, Hold, Next, NodeId, Outgoing, Seen};
 use crate::{Code, Result, RunKey, Time, WorkflowState};
 
 /// When to look at the run again, and the requests that it committed.
@@ -30,6 +31,10 @@ impl Shared {
             held.into_iter()
                 .for_each(|held| self.warm.put(run.clone(), held));
             return Ok((due.wake_at, Vec::new()));
+        }
+        if self.engine.hub.others().contains(&due.node) {
+            self.engine.hub.tell(Notice::Wake(due.node, run.clone()));
+            return Ok((None, Vec::new()));
         }
         let passed = |time: Option<Time>| time.filter(|&time| time <= now);
         let sliced = if passed(due.halt_at).is_some() {
@@ -67,7 +72,9 @@ impl Shared {
             public_url: engine.public_url(),
         };
         self.guest_threads
-            .run(move || slice::run(&plugin, context, snapshot, instance))
+            .run(run.tenant, move || {
+                slice::run(&plugin, context, snapshot, instance)
+            })
             .await
     }
 
@@ -86,12 +93,19 @@ impl Shared {
         let Effects {
             journal,
             taken,
-            commands,
+            mut commands,
             requests,
             abandoned,
             deadline,
             ..
         } = effects;
+        // A node of one run keeps that run's family, and any other only what it has in memory.
+        let (claimant, keeps_family) = (engine.hub.claimant(), self.config.scope != Scope::All);
+        for command in commands.iter_mut().filter(|_| keeps_family) {
+            if let Command::StartChild(child) = command {
+                child.node = claimant;
+            }
+        }
         let topics: Vec<_> = requests.iter().map(|(topic, _)| topic.clone()).collect();
         let seal = |(topic, request): (String, Vec<u8>)| {
             let sealed = engine
@@ -107,6 +121,13 @@ impl Shared {
                 nudges: due.nudges,
                 event: due.last_event,
                 had_listeners: due.has_listeners == 1,
+                has_ties: due.parent.is_some() || due.business_key.is_some(),
+                node: due.node,
+                next_node: if keeps_family || instance.is_some() {
+                    claimant
+                } else {
+                    NodeId::NONE
+                },
             },
             deadline: deadline.or(due.deadline),
             journal: journal
@@ -143,6 +164,7 @@ impl Shared {
             run: run.clone(),
             topic,
             dispatched_at: committed.at,
+            is_interrupted: false,
         };
         Ok((
             committed.wake_at,

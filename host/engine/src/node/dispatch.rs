@@ -3,6 +3,7 @@
 //! A request counts as dispatched from its commit. One that a dead node left unanswered
 //! may have been acted on, so it is sent again only where that does no harm.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,62 +15,63 @@ use crate::guest::http::{ErrorCode, Request, Response};
 use crate::guest::{Mail, Outbound};
 use crate::keys::Sealed;
 use crate::store::{Outcome, Outgoing, Settle};
-use crate::{Code, Result, versioned};
+use crate::{Code, Result, TenantId, versioned};
 
 const MAX_IN_FLIGHT: usize = 256;
 /// Providers forget idempotency keys after about this long.
 const RESEND_WITHIN: Duration = Duration::from_secs(24 * 60 * 60);
 const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
 
+#[derive(Default)]
 pub struct Dispatcher {
     pub client: HttpClient,
-    in_flight: Semaphore,
-    /// Apart, so that a mail server that is away holds up no request.
-    mail_in_flight: Semaphore,
-    /// Closes when the latest request has been started.
-    last_started: Mutex<Option<oneshot::Receiver<()>>>,
+    tenants: Mutex<HashMap<TenantId, Queue>>,
 }
 
-impl Default for Dispatcher {
+/// Each tenant has its own, so that its slow endpoints hold up no other's requests.
+struct Queue {
+    requests: Arc<Semaphore>,
+    /// Apart, so that a mail server that is away holds up no request.
+    mail: Arc<Semaphore>,
+    /// Closes when the latest request has been started.
+    last_started: Option<oneshot::Receiver<()>>,
+}
+
+impl Default for Queue {
     fn default() -> Self {
         Self {
-            client: HttpClient::default(),
-            in_flight: Semaphore::new(MAX_IN_FLIGHT),
-            mail_in_flight: Semaphore::new(MAX_IN_FLIGHT),
-            last_started: Mutex::default(),
+            requests: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+            mail: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+            last_started: None,
         }
     }
 }
 
 impl Shared {
-    /// Requests start in the order of the calls to this.
-    pub(super) fn send(
-        self: &Arc<Self>,
-        outgoing: Outgoing,
-        interrupted: bool,
-    ) -> impl Future<Output = ()> + use<> {
+    /// A tenant's requests start in the order of the calls to this.
+    pub(super) fn send(self: &Arc<Self>, outgoing: Outgoing) -> impl Future<Output = ()> + use<> {
         let (starting, started) = oneshot::channel::<()>();
-        let previous = self
+        let mut tenants = self
             .dispatcher
-            .last_started
+            .tenants
             .lock()
-            .expect("no panic holds this lock")
-            .replace(started);
-        let shared = self.clone();
+            .expect("no panic holds this lock");
+        let queue = tenants.entry(outgoing.run.tenant).or_default();
+        let (requests, mails) = (queue.requests.clone(), queue.mail.clone());
+        let (shared, previous) = (self.clone(), queue.last_started.replace(started));
         async move {
             if let Some(previous) = previous {
                 _ = previous.await;
             }
-            let slot = shared.dispatcher.in_flight.acquire().await;
+            let slot = requests.acquire().await;
             let outbound = shared.until_stored(|| shared.load(&outgoing)).await;
             drop(starting);
             let (outcome, note) = match outbound {
                 Ok(None) => return,
-                Ok(Some(Outbound::Http(request))) => {
-                    shared.request(&outgoing, request, interrupted).await
-                }
+                Ok(Some(Outbound::Http(request))) => shared.request(&outgoing, request).await,
                 Ok(Some(Outbound::Mail(mail))) => {
                     drop(slot);
+                    let _slot = mails.acquire().await;
                     shared.mail(mail).await
                 }
                 Err(error) => (
@@ -108,12 +110,7 @@ impl Shared {
             .transpose()
     }
 
-    async fn request(
-        &self,
-        outgoing: &Outgoing,
-        request: Request,
-        interrupted: bool,
-    ) -> (Outcome, String) {
+    async fn request(&self, outgoing: &Outgoing, request: Request) -> (Outcome, String) {
         // A path or a query may hold a credential.
         let site = request
             .url
@@ -123,7 +120,7 @@ impl Shared {
         let (method, started) = (request.method.clone(), std::time::Instant::now());
         let response = match self
             .why_not_again(outgoing, &request)
-            .filter(|_| interrupted)
+            .filter(|_| outgoing.is_interrupted)
         {
             None => self.dispatcher.client.send(request).await,
             Some(reason) => Err(ErrorCode::InternalError(Some(format!(
@@ -164,7 +161,6 @@ impl Shared {
 
     /// Mail is always sent again after a crash, since its `Message-ID` lets a reader drop the copy.
     async fn mail(&self, mail: Mail) -> (Outcome, String) {
-        let _slot = self.dispatcher.mail_in_flight.acquire().await;
         let sent = match &self.config.mailer {
             Some(mailer) => mailer.send(&mail).await,
             None => Err(Code::MailFailed

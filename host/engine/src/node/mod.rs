@@ -1,13 +1,18 @@
 //! A node advances runs: it keeps the near timers, runs slices, and carries out what they commit.
 
 mod advance;
+mod agenda;
+mod alarm;
 mod allocator;
+mod cluster;
 mod cost;
 mod dispatch;
 mod http_client;
 mod mailer;
 mod schedule;
 mod slice;
+mod sweep;
+mod threads;
 mod triggers;
 mod warm;
 
@@ -18,19 +23,17 @@ use hibernal_snapshot::Limits;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::{JoinHandle, JoinSet};
 
+use self::cluster::Membership;
 pub use self::cost::Cost;
 pub use self::http_client::choose_tls_provider;
 pub use self::mailer::Mailer;
 use self::schedule::{Note, Scheduler};
+use self::threads::GuestThreads;
 use self::warm::Warm;
 use crate::data_dir::Claim;
 use crate::{Awaited, Engine, Error, Grants, Name, Result, RunKey, Status, Time};
 
 pub(crate) const GUEST_STACK_BYTES: usize = 8 << 20;
-/// A guest's stack, and room for the host's functions on top of it.
-const THREAD_STACK_BYTES: usize = GUEST_STACK_BYTES + (4 << 20);
-/// Far more than there are cores, so that the kernel shares those out when some guests compute for long.
-const GUEST_THREADS: usize = 64;
 const PRUNE_EVERY: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(100)..=Duration::from_secs(10 * 60);
 
@@ -107,6 +110,7 @@ pub struct Node {
     scheduler: JoinHandle<()>,
     /// Triggers and retention, which only a node that has all the runs sees to.
     chores: JoinSet<()>,
+    lease: JoinSet<()>,
 }
 
 struct Shared {
@@ -132,16 +136,21 @@ impl Waker {
         self.notes.send(Note::Wake(run.clone())).is_ok() && self.scope.includes(run, None)
     }
 
+    pub fn sweep(&self) {
+        _ = self.notes.send(Note::Sweep);
+    }
+
     pub fn has_all(&self) -> bool {
         self.scope == Scope::All && !self.notes.is_closed()
     }
 }
 
-/// The right to advance a scope's runs, which no other process then has.
+/// The right to advance a scope's runs, which no other process of the data folder then has.
 pub struct Claimed {
     engine: Arc<Engine>,
     config: NodeConfig,
     claim: Claim,
+    membership: Option<Membership>,
 }
 
 impl Claimed {
@@ -151,9 +160,8 @@ impl Claimed {
             engine,
             config,
             claim,
+            membership,
         } = self;
-        // With the claim held, these can only be from a node that has died.
-        let interrupted = engine.store.unanswered(&config.scope).await?;
         let (notes, inbox) = mpsc::unbounded_channel();
         let (updates, watcher) = broadcast::channel(4096);
         let waker = Waker {
@@ -162,26 +170,29 @@ impl Claimed {
         };
         *engine.hub.waker.lock().expect("no panic holds this lock") = Some(waker);
         let shared = Arc::new(Shared {
+            guest_threads: GuestThreads::start(if engine.store.is_shared() { 2 } else { 1 })?,
             engine,
             warm: Warm::default(),
             config: Arc::new(config),
-            guest_threads: GuestThreads::start()?,
             dispatcher: dispatch::Dispatcher::default(),
             notes,
             updates,
         });
-        let mut chores = JoinSet::new();
+        let (mut chores, mut lease) = (JoinSet::new(), JoinSet::new());
         if shared.config.scope == Scope::All {
             chores.spawn(shared.clone().fire_triggers());
             chores.spawn(shared.clone().prune());
         }
-        let scheduler = Scheduler::new(shared.clone(), claim);
-        let scheduler = tokio::spawn(scheduler.run(inbox, interrupted));
+        if let Some(membership) = membership {
+            lease.spawn(membership.keep(shared.clone()));
+        }
+        let scheduler = tokio::spawn(Scheduler::new(shared.clone(), claim)?.run(inbox));
         Ok((
             Node {
                 shared,
                 scheduler,
                 chores,
+                lease,
             },
             watcher,
         ))
@@ -190,18 +201,35 @@ impl Claimed {
 
 impl Node {
     pub async fn claim(engine: Arc<Engine>, config: NodeConfig) -> Result<Claimed> {
+        let claim = engine.data.claim(&config.scope)?;
+        let membership = match engine.store.is_shared() {
+            true => Some(Membership::join(&engine, claim.place).await?),
+            false => None,
+        };
         Ok(Claimed {
-            claim: engine.data.claim(&config.scope)?,
             engine,
             config,
+            claim,
+            membership,
         })
     }
 
     /// Stops once no slice or request is under way. Dropping the node stops it at once, which is as safe.
-    pub async fn finish(mut self) {
+    pub async fn finish(self) {
+        self.finish_within(Duration::MAX).await;
+    }
+
+    /// What is still under way after this long is cut off. Other nodes then take over at once.
+    pub async fn finish_within(mut self, patience: Duration) {
         self.chores.abort_all();
         _ = self.shared.notes.send(Note::Finish);
-        _ = (&mut self.scheduler).await;
+        _ = tokio::time::timeout(patience, &mut self.scheduler).await;
+        self.scheduler.abort();
+        if !self.lease.is_empty() {
+            self.lease.shutdown().await;
+            let engine = &self.shared.engine;
+            _ = engine.store.leave(engine.hub.node).await;
+        }
     }
 }
 
@@ -231,37 +259,5 @@ impl Shared {
 
     fn report(&self, error: Error) {
         _ = self.updates.send(Update::Trouble(error));
-    }
-}
-
-/// A tokio runtime of which only the blocking pool is used, for its stack size.
-struct GuestThreads(Option<tokio::runtime::Runtime>);
-
-impl GuestThreads {
-    fn start() -> Result<Self> {
-        tokio::runtime::Builder::new_current_thread()
-            .thread_name("guest")
-            .thread_stack_size(THREAD_STACK_BYTES)
-            .max_blocking_threads(GUEST_THREADS)
-            .build()
-            .map(|runtime| Self(Some(runtime)))
-            .map_err(Error::unavailable("start threads"))
-    }
-
-    async fn run<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let runtime = self.0.as_ref().expect("taken only by drop");
-        runtime
-            .spawn_blocking(work)
-            .await
-            .map_err(Error::unavailable("run a slice"))?
-    }
-}
-
-impl Drop for GuestThreads {
-    fn drop(&mut self) {
-        self.0.take().expect("dropped once").shutdown_background();
     }
 }

@@ -1,234 +1,260 @@
 //! Decides which runs to advance, and when.
 //!
-//! The database is the truth. This holds a window of its earliest wake-ups, sleeps until
-//! the first, and is told of changes. A wrong entry costs only a look at the run's row,
-//! and a sweep finds whatever it was not told of.
+//! The database is the truth. This holds its near wake-ups, sleeps until the first, and is
+//! told of changes. A wrong entry costs only a look at the run's row, and a sweep finds
+//! whatever it was not told of.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
 
+use super::agenda::Agenda;
+use super::alarm::Alarm;
+use super::sweep::Swept;
 use super::{Scope, Shared};
 use crate::data_dir::Claim;
 use crate::store::Outgoing;
-use crate::{RunKey, Time};
+use crate::{Error, Result, RunKey, Time};
 
-const MAX_ACTIVE_RUNS: usize = 256;
-/// Larger than the above, since active runs are still due in the database.
-const WINDOW: usize = 1024;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub enum Note {
     Wake(RunKey),
+    Sweep,
     Finish,
 }
 
 enum Done {
-    Slice {
-        run: RunKey,
-        wake_at: Option<Time>,
-        requests: Vec<Outgoing>,
-    },
-    Request(RunKey),
+    /// When it is next due and what it committed, unless it failed.
+    Slice(RunKey, Option<(Option<Time>, Vec<Outgoing>)>),
+    Request(RunKey, String),
+    Sweep(Result<Swept>),
+    Refill(Result<Swept>),
 }
 
 pub struct Scheduler {
     shared: Arc<Shared>,
     claim: Claim,
-    window: Window,
-    /// True for one that was woken since its slice began.
-    active: HashMap<RunKey, bool>,
+    agenda: Agenda,
+    /// The first wake-up that is too far off for the agenda.
+    beyond: Option<Time>,
+    /// By run and topic.
+    sending: HashSet<(RunKey, String)>,
+    /// Set at the start, and after a commit that failed and so may have happened.
+    is_unsure_of_outbox: bool,
     tasks: JoinSet<Done>,
     next_sweep: Instant,
+    is_sweeping: bool,
+    is_finishing: bool,
+    alarm: Alarm,
+    alarm_at: Option<Instant>,
 }
 
 impl Scheduler {
-    pub fn new(shared: Arc<Shared>, claim: Claim) -> Self {
-        Self {
+    pub fn new(shared: Arc<Shared>, claim: Claim) -> Result<Self> {
+        Ok(Self {
             shared,
             claim,
-            window: Window::default(),
-            active: HashMap::new(),
+            agenda: Agenda::default(),
+            beyond: None,
+            sending: HashSet::new(),
+            is_unsure_of_outbox: true,
             tasks: JoinSet::new(),
             next_sweep: Instant::now(),
-        }
+            is_sweeping: false,
+            is_finishing: false,
+            alarm: Alarm::new().map_err(Error::unavailable("make a timer"))?,
+            alarm_at: None,
+        })
     }
 
-    pub async fn run(
-        mut self,
-        mut notes: mpsc::UnboundedReceiver<Note>,
-        interrupted: Vec<Outgoing>,
-    ) {
-        self.dispatch(interrupted, true);
-        let (clock, mut finishing, mut rings) = (self.shared.engine.clock.clone(), false, [0; 256]);
-        while !(finishing && self.tasks.is_empty()) {
-            if Instant::now() >= self.next_sweep || self.window.has_run_dry() {
-                self.sweep().await;
+    pub async fn run(mut self, mut notes: mpsc::UnboundedReceiver<Note>) {
+        let mut rings = [0; 256];
+        while !(self.is_finishing && self.tasks.is_empty()) {
+            if !self.is_finishing {
+                self.start_work(notes.is_empty());
             }
-            if !finishing {
-                if self.tasks.is_empty()
-                    && notes.is_empty()
-                    && let Some(first) = self.window.first()
-                {
-                    clock.idle_until(first);
-                }
-                self.start_due(clock.now());
-            }
-            let next_timer = self
-                .window
-                .first()
-                .filter(|_| !finishing && self.active.len() < MAX_ACTIVE_RUNS);
-            let next_timer =
-                next_timer.map(|time| Instant::now() + time.since(clock.now()).min(SWEEP_EVERY));
             tokio::select! {
+                biased;
                 Some(done) = self.tasks.join_next() => self.finished(done.expect("tasks catch their failures")),
-                Some(note) = notes.recv() => match note {
-                    Note::Wake(run) => self.wake(run),
-                    Note::Finish => finishing = true,
-                },
-                _ = self.claim.doorbell.read(&mut rings) => self.next_sweep = Instant::now(),
-                () = sleep_until(next_timer.map_or(self.next_sweep, |timer| timer.min(self.next_sweep))) => {}
+                Some(note) = notes.recv() => self.noted(note),
+                () = self.alarm.rung() => self.alarm_at = None,
+                _ = self.claim.doorbell.read(&mut rings) => self.noted(Note::Sweep),
+            }
+            while let Some(done) = self.tasks.try_join_next() {
+                self.finished(done.expect("tasks catch their failures"));
+            }
+            for _ in 0..notes.len() {
+                notes
+                    .try_recv()
+                    .into_iter()
+                    .for_each(|note| self.noted(note));
             }
         }
         if let Scope::Run(run) = &self.shared.config.scope
-            && self
-                .shared
-                .engine
-                .run(run)
-                .await
-                .is_ok_and(|found| found.run.status.has_ended())
+            && (self.shared.engine.status(run).await).is_ok_and(|status| status.has_ended())
         {
             self.claim.remove();
         }
     }
 
-    async fn sweep(&mut self) {
-        self.next_sweep = Instant::now() + SWEEP_EVERY;
-        self.shared.warm.drop_idle(self.shared.config.keep_warm);
-        let wakes = self
-            .shared
-            .engine
-            .store
-            .next_wakes(&self.shared.config.scope, WINDOW)
-            .await;
-        let wakes = wakes
-            .map_err(|error| self.shared.report(error))
-            .unwrap_or_default();
-        self.window.horizon = wakes.get(WINDOW - 1).map(|(time, _)| *time);
-        for (time, run) in wakes {
-            match self.active.get_mut(&run) {
-                Some(woken) => *woken = true,
-                None => self.window.insert(time, run),
-            }
-        }
-    }
-
-    fn wake(&mut self, run: RunKey) {
-        match self.active.get_mut(&run) {
-            Some(woken) => *woken = true,
-            None => self.window.insert(self.shared.engine.clock.now(), run),
-        }
-    }
-
-    fn start_due(&mut self, now: Time) {
-        while self.active.len() < MAX_ACTIVE_RUNS
-            && let Some(run) = self.window.pop_due(now)
+    fn start_work(&mut self, has_no_notes: bool) {
+        let clock = self.shared.engine.clock.clone();
+        self.start_sweeps(clock.now());
+        if self.tasks.is_empty()
+            && has_no_notes
+            && let Some(first) = self.next_time()
         {
-            self.active.insert(run.clone(), false);
+            clock.idle_until(first);
+        }
+        let now = clock.now();
+        while let Some(run) = self.agenda.start(now) {
+            self.tasks.spawn(advance(self.shared.clone(), run));
+        }
+        self.start_sweeps(now);
+        let until_sweep = match self.is_sweeping {
+            true => SWEEP_EVERY,
+            false => self.next_sweep.saturating_duration_since(Instant::now()),
+        };
+        let after = self
+            .next_time()
+            .map_or(until_sweep, |time| time.since(clock.now()).min(until_sweep));
+        // An alarm that is too early only costs another round.
+        let at = Instant::now() + after;
+        if self
+            .alarm_at
+            .is_none_or(|set| set > at + Duration::from_micros(20))
+        {
+            self.alarm.set(after);
+            self.alarm_at = Some(at);
+        }
+    }
+
+    fn next_time(&self) -> Option<Time> {
+        let beyond = self.beyond.filter(|_| !self.is_sweeping);
+        self.agenda.next_start().into_iter().chain(beyond).min()
+    }
+
+    fn start_sweeps(&mut self, now: Time) {
+        for tenant in self.agenda.take_run_dry() {
             let shared = self.shared.clone();
             self.tasks.spawn(async move {
-                let (wake_at, requests) = match shared.advance(&run).await {
-                    Ok(advanced) => advanced,
-                    Err(error) => {
-                        shared.report(error);
-                        tokio::time::sleep(RETRY_AFTER).await;
-                        (Some(now), Vec::new())
-                    }
-                };
-                Done::Slice {
-                    run,
-                    wake_at,
-                    requests,
-                }
+                let mut swept = Swept::default();
+                Done::Refill(
+                    shared
+                        .sweep_tenant(tenant, &mut swept)
+                        .await
+                        .map(|()| swept),
+                )
+            });
+        }
+        let is_due =
+            Instant::now() >= self.next_sweep || self.beyond.is_some_and(|time| time <= now);
+        if is_due && !self.is_sweeping {
+            (self.is_sweeping, self.beyond, self.next_sweep) =
+                (true, None, Instant::now() + SWEEP_EVERY);
+            let (shared, unsure) = (
+                self.shared.clone(),
+                std::mem::take(&mut self.is_unsure_of_outbox),
+            );
+            self.tasks.spawn(async move {
+                shared.warm.drop_idle(shared.config.keep_warm);
+                Done::Sweep(shared.sweep_all(unsure).await)
             });
         }
     }
 
-    fn dispatch(&mut self, requests: Vec<Outgoing>, interrupted: bool) {
-        for request in requests {
-            let (run, sending) = (request.run.clone(), self.shared.send(request, interrupted));
+    fn noted(&mut self, note: Note) {
+        match note {
+            Note::Wake(run) => self.wake(run),
+            Note::Sweep => self.next_sweep = Instant::now(),
+            Note::Finish => self.is_finishing = true,
+        }
+    }
+
+    fn wake(&mut self, run: RunKey) {
+        self.agenda.add(self.shared.engine.clock.now(), run);
+    }
+
+    fn note_beyond(&mut self, time: Option<Time>) {
+        self.beyond = self.beyond.into_iter().chain(time).min();
+    }
+
+    fn dispatch(&mut self, request: Outgoing) {
+        let (run, topic) = (request.run.clone(), request.topic.clone());
+        if self.sending.insert((run.clone(), topic.clone())) {
+            let sending = self.shared.send(request);
             self.tasks.spawn(async move {
                 sending.await;
-                Done::Request(run)
+                Done::Request(run, topic)
             });
         }
     }
 
     fn finished(&mut self, done: Done) {
         match done {
-            // Its commit has told the hub, whose note may be behind this. Time must not be skipped before it.
-            Done::Request(run) => self.wake(run),
-            Done::Slice {
-                run,
-                wake_at,
-                requests,
-            } => {
-                self.dispatch(requests, false);
-                if self.active.remove(&run) == Some(true) {
-                    self.wake(run);
-                } else if let Some(time) = wake_at {
-                    self.window.insert(time, run);
+            // Its commit has told the hub before this, so time is not skipped past its outcome.
+            Done::Request(run, topic) => _ = self.sending.remove(&(run, topic)),
+            Done::Slice(run, None) => {
+                self.is_unsure_of_outbox = true;
+                self.agenda.finish(&run);
+                self.wake(run);
+            }
+            Done::Slice(run, Some((wake_at, requests))) => {
+                requests
+                    .into_iter()
+                    .for_each(|request| self.dispatch(request));
+                let near = self.shared.near(self.shared.engine.clock.now());
+                match wake_at {
+                    _ if self.agenda.finish(&run) => self.wake(run),
+                    Some(time) if time <= near => self.agenda.add(time, run),
+                    far => self.note_beyond(far),
                 }
             }
+            Done::Sweep(swept) => {
+                self.is_sweeping = false;
+                self.take_in(swept);
+            }
+            Done::Refill(swept) => self.take_in(swept),
+        }
+    }
+
+    fn take_in(&mut self, swept: Result<Swept>) {
+        let swept = swept.unwrap_or_else(|error| {
+            self.is_unsure_of_outbox = true;
+            self.shared.report(error);
+            Swept::default()
+        });
+        for request in swept.unanswered {
+            // A slice under way hands over its own requests, in their order.
+            if !request.is_interrupted && self.agenda.is_active(&request.run) {
+                self.is_unsure_of_outbox = true;
+            } else {
+                self.dispatch(request);
+            }
+        }
+        self.note_beyond(swept.beyond);
+        for (time, run) in swept.wakes {
+            self.agenda.add(time, run);
+        }
+        for (tenant, from) in swept.overflows {
+            self.agenda.overflow(tenant, from);
         }
     }
 }
 
-#[derive(Default)]
-struct Window {
-    by_time: BTreeSet<(Time, RunKey)>,
-    by_run: HashMap<RunKey, Time>,
-    /// If set, the database has wake-ups from this time on that are not held here.
-    horizon: Option<Time>,
-}
-
-impl Window {
-    fn first(&self) -> Option<Time> {
-        self.by_time.first().map(|(time, _)| *time)
+async fn advance(shared: Arc<Shared>, run: RunKey) -> Done {
+    let advanced = shared
+        .advance(&run)
+        .await
+        .map_err(|error| shared.report(error));
+    if advanced.is_err() {
+        tokio::time::sleep(RETRY_AFTER).await;
     }
-
-    fn has_run_dry(&self) -> bool {
-        self.horizon
-            .is_some_and(|horizon| self.first().is_none_or(|first| first > horizon))
-    }
-
-    /// Keeps the earlier of a run's two times.
-    fn insert(&mut self, time: Time, run: RunKey) {
-        match self.by_run.get(&run) {
-            Some(&held) if held <= time => return,
-            Some(&held) => _ = self.by_time.remove(&(held, run.clone())),
-            None => {}
-        }
-        self.by_run.insert(run.clone(), time);
-        self.by_time.insert((time, run));
-        if self.by_time.len() > 2 * WINDOW
-            && let Some((time, run)) = self.by_time.pop_last()
-        {
-            self.by_run.remove(&run);
-            self.horizon = Some(self.horizon.map_or(time, |horizon| horizon.min(time)));
-        }
-    }
-
-    fn pop_due(&mut self, now: Time) -> Option<RunKey> {
-        self.first().filter(|&first| first <= now)?;
-        let (_, run) = self.by_time.pop_first()?;
-        self.by_run.remove(&run);
-        Some(run)
-    }
+    Done::Slice(run, advanced.ok())
 }

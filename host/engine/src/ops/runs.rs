@@ -109,6 +109,7 @@ impl Engine {
             .try_for_each(|signal| signal.payload.check_size("the payload"))?;
         let run = NewRun {
             keys: Some(self.keys.clone()),
+            node: self.hub.claimant(),
             ..run
         };
         Ok(
@@ -193,7 +194,7 @@ impl Engine {
     ) -> Result<T> {
         let (mut waiter, deadline) = (self.hub.waiter(run), tokio::time::Instant::now() + wait);
         let look_every = if self.hub.sees_all() {
-            wait.min(LOOK_EVERY * 20)
+            wait.min(LOOK_EVERY * 4)
         } else {
             LOOK_EVERY
         };

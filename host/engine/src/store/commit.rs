@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::ending::{self, Ties};
 use super::sql::{FromRow, run_sql};
 use super::start::set_input;
-use super::{Command, Digest, Store, Tx, Write, control, events, journal};
-use crate::{Awaited, Entry, Failure, Json, Result, RunKey, Status, Stream, TenantId, Time};
+use super::{Command, Digest, NodeId, Store, Tx, Write, control, events, journal};
+use crate::{Awaited, Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
 const STAGE_BYTES: usize = 2 << 20;
@@ -37,6 +37,12 @@ pub struct Seen {
     pub nudges: i64,
     pub event: i64,
     pub had_listeners: bool,
+    /// Whether its end concerns a parent, or others of its key.
+    pub has_ties: bool,
+    /// If another node has claimed the run since, nothing is stored.
+    pub node: NodeId,
+    /// Whose it is after the commit.
+    pub next_node: NodeId,
 }
 
 pub enum Next {
@@ -233,6 +239,10 @@ impl Write for Stage {
         self.0.run.tenant
     }
 
+    fn only_run(&self) -> Option<&Name> {
+        Some(&self.0.run.id)
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<bool> {
         let Self(writer, pieces) = self;
         let lock =
@@ -262,6 +272,22 @@ impl Write for Fenced {
 
     fn tenant(&self) -> TenantId {
         self.commit.run.tenant
+    }
+
+    fn only_run(&self) -> Option<&Name> {
+        let Commit {
+            run,
+            seen,
+            commands,
+            next,
+            ..
+        } = &self.commit;
+        let keeps_to_itself = match next {
+            Next::Parked(_) => true,
+            Next::Ended { status, .. } => *status != Status::Halted && !seen.has_ties,
+            _ => false,
+        };
+        (keeps_to_itself && commands.is_empty()).then_some(&run.id)
     }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {
@@ -388,8 +414,8 @@ impl Commit {
                  result = $15, failure = $16, snapshot = CASE WHEN $4 = 'failed' THEN snapshot ELSE $17 END,
                  phase = CASE WHEN $18 = 1 THEN 'retry' END, attempt = attempt + $18,
                  program = COALESCE($19, program), carried = COALESCE($20, carried), handovers = handovers + $21,
-                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24
-             WHERE tenant = $1 AND run = $2 AND version = $3
+                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24, node = $25
+             WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $26 OR node = $27)
              RETURNING wake_at, last_entry, staged_in, workflow, business_key, parent, last_message, has_listeners",
             self.run,
             self.seen.version,
@@ -414,6 +440,9 @@ impl Commit {
             flag(parked.is_some()),
             self.journal.len() as i64,
             self.taken.len() as i64,
+            self.seen.next_node,
+            self.seen.node,
+            tx.node,
         );
         let Some(mut row) = update.rows(tx.db()).await?.pop() else {
             return Ok(None);
@@ -449,8 +478,9 @@ impl Commit {
                 .await?;
         }
         for (position, (topic, bytes)) in (0i64..).zip(&self.requests) {
-            let sql = "INSERT INTO outbox (tenant, run, topic, dispatched_at, position, bytes) VALUES ($1, $2, $3, $4, $5, $6)";
-            run_sql!(sql, run, topic, tx.now, position, bytes)
+            let sql = "INSERT INTO outbox (tenant, run, topic, dispatched_at, position, bytes, sender, node)
+                       VALUES ($1, $2, $3, $4, $5, $6, $7, $7)";
+            run_sql!(sql, run, topic, tx.now, position, bytes, tx.node)
                 .on(tx.db())
                 .await?;
         }

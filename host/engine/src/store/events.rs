@@ -39,14 +39,11 @@ impl Store {
     }
 }
 
-/// Takes the lock that orders the log, and gives its last number after adding `count`.
-pub(super) async fn advance_log(tx: &mut Tx<'_>, tenant: TenantId, count: i64) -> Result<i64> {
+/// Gives the next event's number. The tenant's lock is held until the commit, so none shows before an earlier one.
+pub(super) async fn advance_log(tx: &mut Tx<'_>, tenant: TenantId) -> Result<i64> {
     let sql =
-        "UPDATE tenants SET last_event = last_event + $2 WHERE tenant = $1 RETURNING last_event";
-    Ok(sql!(sql, tenant, count)
-        .value(tx.db())
-        .await?
-        .unwrap_or_default())
+        "UPDATE tenants SET last_event = last_event + 1 WHERE tenant = $1 RETURNING last_event";
+    Ok(sql!(sql, tenant).value(tx.db()).await?.unwrap_or_default())
 }
 
 /// Stores what a parking run listens for, and wakes it if such an event came after `seen`, during its slice.
@@ -56,7 +53,11 @@ pub(super) async fn listen(
     listeners: &[Listener],
     seen: i64,
 ) -> Result<()> {
-    let mut may_have_missed = advance_log(tx, run.tenant, 0).await? > seen;
+    let last = sql!(
+        "SELECT last_event FROM tenants WHERE tenant = $1",
+        run.tenant
+    );
+    let mut may_have_missed = last.value(tx.db()).await? > Some(seen);
     for (position, Listener { name, key, matcher }) in (0i64..).zip(listeners) {
         let matcher = (!matcher.is_empty()).then(|| versioned::encode(matcher));
         run_sql!(

@@ -76,13 +76,6 @@ impl Write for UseLink {
             },
             message,
         ) = self;
-        // The run's lock first, so that of two calls at once the second sees the first.
-        run_sql!(
-            "UPDATE runs SET version = version WHERE tenant = $1 AND run = $2",
-            run
-        )
-        .on(tx.db())
-        .await?;
         link(tx.db(), run.tenant, *hash).await?.check_open()?;
         let question = message.apply(tx).await?;
         if !matches!(kind, LinkKind::Callback(callback) if callback.reusable) {

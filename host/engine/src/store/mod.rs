@@ -13,6 +13,7 @@ mod inbox;
 mod journal;
 mod links;
 mod migrate;
+mod nodes;
 mod outbox;
 mod publish;
 mod questions;
@@ -40,6 +41,7 @@ use self::db::Pool;
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, SendSignal};
 pub use self::links::UseLink;
+pub use self::nodes::{Member, NodeId};
 pub use self::outbox::{Outcome, Outgoing, Settle};
 pub use self::publish::Publish;
 pub use self::repeats::{Once, Repeatable};
@@ -57,6 +59,8 @@ use crate::{Clock, Code, Error, Result};
 #[derive(Clone)]
 pub struct Store {
     pool: Pool,
+    /// This process.
+    node: NodeId,
     writer: Writer,
 }
 
@@ -71,8 +75,9 @@ impl Store {
         let pool = Pool::new(url, sqlite_file)?;
         let connection = pool.connect().await?;
         migrate::migrate(pool.dialect(), &connection).await?;
+        let node = hub.node;
         let writer = Writer::start(pool.clone(), connection, clock, hub)?;
-        Ok(Self { pool, writer })
+        Ok(Self { pool, node, writer })
     }
 
     /// Returns once the change is on disk.

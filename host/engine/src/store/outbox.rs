@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::inbox::deliver;
+use super::nodes::in_family;
 use super::sql::{across_tenants, run_sql, sql};
-use super::{Store, Tx, Write, journal, questions};
+use super::{NodeId, Store, Tx, Write, journal, questions};
 use crate::{Label, Name, Result, RunKey, Scope, Stream, TenantId, Time};
 
 #[derive(Clone)]
@@ -12,26 +13,36 @@ pub struct Outgoing {
     pub run: RunKey,
     pub topic: String,
     pub dispatched_at: Time,
+    /// Whether another process committed it, and so may have sent it.
+    pub is_interrupted: bool,
 }
 
 impl Store {
-    /// In the order in which they were made.
-    pub async fn unanswered(&self, scope: &Scope) -> Result<Vec<Outgoing>> {
+    /// Those that the node has claimed, in the order in which they were made.
+    pub async fn unanswered(&self, scope: &Scope, node: NodeId) -> Result<Vec<Outgoing>> {
         let query = match scope {
-            Scope::All => across_tenants!("SELECT tenant, run, topic, dispatched_at FROM outbox ORDER BY dispatched_at, position"),
+            Scope::All => across_tenants!(
+                "SELECT tenant, run, topic, dispatched_at, sender FROM outbox WHERE node = $1 OR $1 = 0 ORDER BY dispatched_at, position",
+                node
+            ),
             Scope::Run(run) => run_sql!(
-                "SELECT tenant, run, topic, dispatched_at FROM outbox
-                 WHERE tenant = $1 AND (run = $2 OR run IN (SELECT run FROM runs WHERE tenant = $1 AND root = $2))
-                 ORDER BY dispatched_at, position",
-                run
+                concat!(
+                    "SELECT tenant, run, topic, dispatched_at, sender FROM outbox WHERE tenant = $1 AND (node = $3 OR $3 = 0) AND ",
+                    in_family!(),
+                    " ORDER BY dispatched_at, position"
+                ),
+                run,
+                node
             ),
         };
-        let rows: Vec<(TenantId, Name, String, Time)> = query.all(&self.pool).await?;
-        let outgoing = |(tenant, id, topic, dispatched_at): (TenantId, _, _, _)| Outgoing {
-            run: tenant.run(id),
-            topic,
-            dispatched_at,
-        };
+        let rows: Vec<(TenantId, Name, String, Time, NodeId)> = query.all(self.pool.slow()).await?;
+        let outgoing =
+            |(tenant, id, topic, dispatched_at, sender): (TenantId, _, _, _, _)| Outgoing {
+                run: tenant.run(id),
+                topic,
+                dispatched_at,
+                is_interrupted: sender != self.node,
+            };
         Ok(rows.into_iter().map(outgoing).collect())
     }
 

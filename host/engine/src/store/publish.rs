@@ -46,7 +46,7 @@ impl Write for Publish {
                 did.started.add(started.id);
             }
         }
-        let number = events::advance_log(tx, *tenant, 1).await?;
+        let number = events::advance_log(tx, *tenant).await?;
         self.log_and_act(tx, number, event.data.as_str(), did).await
     }
 

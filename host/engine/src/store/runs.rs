@@ -1,8 +1,8 @@
 //! What a node and its slices read of runs.
 
-use super::sql::{Db, across_tenants, rows, run_sql};
-use super::{Digest, Store};
-use crate::{Json, Label, Name, Result, RunKey, Scope, Status, TenantId, Time, WorkflowState};
+use super::sql::{Db, rows, run_sql};
+use super::{Digest, NodeId, Store};
+use crate::{Json, Label, Name, Result, RunKey, Status, Time, WorkflowState};
 
 rows! {
     /// What a slice starts from.
@@ -20,6 +20,7 @@ rows! {
         is_parked: i64,
         version: i64,
         wake_at: Option<Time>,
+        node: NodeId,
         has_listeners: i64,
         last_message: i64,
         nudges: i64,
@@ -68,10 +69,10 @@ pub(super) async fn status(db: impl Db<'_>, run: &RunKey) -> Result<Status> {
 
 impl Store {
     pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
-        let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status, version,
-                       wake_at, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
-                       deadline, halt_at, woken_at, started_at, zone,
+        let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
+                       version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
+                       deadline, halt_at, woken_at, started_at, zone,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
                        CASE WHEN version <> $3 THEN snapshot END AS snapshot
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant
@@ -80,31 +81,6 @@ impl Store {
         run_sql!(sql, run, held_version.unwrap_or(-1))
             .one(&self.pool)
             .await
-    }
-
-    /// The scope's earliest wake-ups, in order.
-    pub async fn next_wakes(&self, scope: &Scope, limit: usize) -> Result<Vec<(Time, RunKey)>> {
-        let query = match scope {
-            Scope::All => {
-                across_tenants!(
-                    "SELECT wake_at, tenant, run FROM runs WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $1",
-                    limit as i64
-                )
-            }
-            Scope::Run(run) => run_sql!(
-                "SELECT * FROM (
-                     SELECT wake_at, tenant, run FROM runs WHERE tenant = $1 AND run = $2
-                     UNION ALL SELECT wake_at, tenant, run FROM runs WHERE tenant = $1 AND root = $2
-                 ) AS family WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT $3",
-                run,
-                limit as i64
-            ),
-        };
-        let rows: Vec<(Time, TenantId, Name)> = query.all(&self.pool).await?;
-        Ok(rows
-            .into_iter()
-            .map(|(time, tenant, id)| (time, tenant.run(id)))
-            .collect())
     }
 
     pub async fn status(&self, run: &RunKey) -> Result<Status> {

@@ -9,6 +9,13 @@ CREATE TABLE tenants (
 );
 INSERT INTO tenants VALUES (1, 'default', 'UTC', 0);
 
+-- The live nodes of a PostgreSQL database. `place` stands for a data folder.
+CREATE TABLE nodes (
+    node BIGINT PRIMARY KEY,
+    place BIGINT NOT NULL,
+    lease_until BIGINT NOT NULL
+);
+
 -- Rewritten components. `source` is the digest of the upload and the rewriter's version.
 CREATE TABLE programs (
     tenant BIGINT NOT NULL,
@@ -85,6 +92,8 @@ CREATE TABLE runs (
     -- The last version from which a slice staged pieces, whether or not it went on to commit.
     staged_in BIGINT,
     wake_at BIGINT,
+    -- The node that has claimed it, or 0.
+    node BIGINT NOT NULL DEFAULT 0,
     -- Whether a message wakes it, whether it has listeners, and whether `wake` moves it.
     listening BIGINT NOT NULL DEFAULT 0,
     has_listeners BIGINT NOT NULL DEFAULT 0,
@@ -117,7 +126,7 @@ CREATE TABLE runs (
     snapshot BYTES,
     PRIMARY KEY (tenant, run)
 );
-CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_by_wake ON runs (tenant, wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_by_start ON runs (tenant, started_at);
 CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX runs_by_key ON runs (tenant, business_key, ended_at, phase, started_at) WHERE business_key IS NOT NULL;
@@ -169,6 +178,9 @@ CREATE TABLE outbox (
     topic TEXT NOT NULL,
     dispatched_at BIGINT NOT NULL,
     position BIGINT NOT NULL,
+    -- The process that committed it, and the node that sees to it now.
+    sender BIGINT NOT NULL,
+    node BIGINT NOT NULL,
     wanted BIGINT NOT NULL DEFAULT 1,
     bytes BYTES NOT NULL,
     PRIMARY KEY (tenant, run, topic)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::inbox::SendSignal;
 use super::sql::{run_sql, sql};
 use super::workflows::{self, StoredWorkflow};
-use super::{Digest, Tx, Write, control, ending, journal, runs};
+use super::{Digest, NodeId, Tx, Write, control, ending, journal, runs};
 use crate::keys::Keys;
 use crate::{
     Awaited, Code, Error, Json, Label, Manifest, Name, Overlap, Result, RunKey, Signal, Start,
@@ -20,6 +20,8 @@ pub struct NewRun {
     pub parent: Option<Parent>,
     /// Seals the start's signal, whose run is known only here.
     pub keys: Option<Arc<Keys>>,
+    /// The node that claims it from the start.
+    pub node: NodeId,
 }
 
 pub struct Parent {
@@ -48,6 +50,7 @@ impl NewRun {
             cause: cause.into(),
             parent: None,
             keys: None,
+            node: NodeId::NONE,
         }
     }
 
@@ -174,8 +177,8 @@ impl NewRun {
         };
         run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
-                 waiting_for, wake_at, deadline, grace, started_at, updated_at, last_entry, first_event)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, 1,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1,
                  (SELECT last_event FROM tenants WHERE tenant = $1))",
             run,
             &self.start.workflow,
@@ -192,6 +195,7 @@ impl NewRun {
             plan.deadline,
             plan.grace,
             Time(now.0 + parent.map_or(0, |parent| parent.position)),
+            self.node,
         )
         .on(tx.db())
         .await?;

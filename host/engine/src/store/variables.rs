@@ -70,8 +70,6 @@ impl Write for SetVariable {
             expect,
         } = self;
         if let Expect::Version(expected) = *expect {
-            // The lock first, so that no other change comes between the look and the write.
-            events::advance_log(tx, *tenant, 0).await?;
             let found = variable(tx.db(), *tenant, name)
                 .await?
                 .map_or(0, |found| found.version);
@@ -81,7 +79,7 @@ impl Write for SetVariable {
                 )));
             }
         }
-        let version = events::advance_log(tx, *tenant, 1).await?;
+        let version = events::advance_log(tx, *tenant).await?;
         let sql = "INSERT INTO variables VALUES ($1, $2, $3, $4, $5)
                    ON CONFLICT (tenant, name) DO UPDATE SET version = $3, updated_at = $4, value = $5";
         sql!(sql, tenant, name, version, tx.now, value)

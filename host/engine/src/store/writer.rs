@@ -9,7 +9,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{mpsc, oneshot};
 
 use super::db::{Connection, Dialect, Pool, closed};
-use super::refusable;
+use super::{NodeId, refusable};
 use crate::hub::Hub;
 use crate::{Change, Clock, Error, Name, Result, RunKey, Status, TenantId, Time};
 
@@ -44,6 +44,8 @@ pub struct Tx<'a> {
     changes: Vec<Change>,
     /// Read as each write begins, so that times are in the order of the writes.
     pub now: Time,
+    /// This process.
+    pub node: NodeId,
 }
 
 impl<'a> Tx<'a> {
@@ -251,6 +253,7 @@ impl Committer {
                     connection: &self.connection,
                     changes: Vec::new(),
                     now: self.clock.now(),
+                    node: self.hub.node,
                 })
             });
             for applied in join_all(Vec::from_iter(applying)).await {

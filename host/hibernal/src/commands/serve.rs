@@ -16,8 +16,8 @@ use crate::api;
 use crate::options::{Hosting, Storage};
 use crate::terminal;
 
-/// For slices and requests under way. What is cut off is as safe as after a crash.
-const DRAIN_WITHIN: Duration = Duration::from_secs(3);
+/// After the drain, for a database that does not answer.
+const CLOSE_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,6 +32,9 @@ pub struct Args {
     /// How long a parked instance may stay in memory, to spare its restore [default: 60s]
     #[arg(long, env = "HIBERNAL_KEEP_WARM", value_name = "DURATION", value_parser = hibernal_when::duration)]
     keep_warm: Option<TimeDelta>,
+    /// On SIGTERM, how long slices and requests under way get to end. What is cut off is as safe as after a crash
+    #[arg(long, env = "HIBERNAL_DRAIN", value_name = "DURATION", default_value = "5s", value_parser = hibernal_when::duration)]
+    drain: TimeDelta,
     #[command(flatten)]
     hosting: Hosting,
     #[command(flatten)]
@@ -48,6 +51,7 @@ pub async fn serve(args: Args) -> Result<()> {
             "--public-url must be an http or https URL with no query"
         );
     }
+    let drain = args.drain.to_std()?;
     let mut config = NodeConfig {
         retention: Some(args.keep.to_std()?),
         ..args.hosting.node_config(Scope::All)?
@@ -83,8 +87,8 @@ pub async fn serve(args: Args) -> Result<()> {
         _ = terminate.recv() => {}
     }
     terminal::note("stopping; parked runs go on at the next start");
-    _ = tokio::time::timeout(DRAIN_WITHIN, async {
-        node.finish().await;
+    _ = tokio::time::timeout(drain + CLOSE_WITHIN, async {
+        node.finish_within(drain).await;
         engine.close().await;
     })
     .await;

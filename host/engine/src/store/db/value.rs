@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::store::damaged;
+use crate::store::{NodeId, damaged};
 use crate::{Json, Label, Name, Result, Status, Stream, TenantId, Time, WorkflowState};
 
 /// A null has a kind too, which PostgreSQL needs to know.
@@ -89,6 +89,7 @@ columns! {
     i64 as Integer, |number| *number, Ok;
     bool as Integer, |flag| i64::from(*flag), |number| Ok(number != 0);
     TenantId as Integer, |tenant| tenant.0, |number| Ok(Self(number));
+    NodeId as Integer, |node| node.0, |number| Ok(Self(number));
     Time as Integer, |time| time.0, |micros| Ok(Self(micros));
     str as Text, str::to_owned;
     String as Text, String::clone, Ok;

@@ -31,7 +31,13 @@ async fn of_two_slices_from_one_version_the_second_changes_nothing() {
         assert_eq!((due.version, due.snapshot), (1, Some(b"saved".into())));
         assert_eq!([pieces(&store).await, messages(&store).await], [[1], [1]]);
         assert!(store.journal(&run, 1, i64::MAX).await.unwrap().is_empty());
-        assert!(store.unanswered(&Scope::All).await.unwrap().is_empty());
+        assert!(
+            store
+                .unanswered(&Scope::All, NodeId::NONE)
+                .await
+                .unwrap()
+                .is_empty()
+        );
     }
 }
 

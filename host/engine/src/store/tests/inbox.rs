@@ -15,8 +15,11 @@ async fn f1_a_message_that_arrives_during_a_slice_wakes_the_run() {
             ..slice(&run, 0, parked())
         };
         assert!(commits(&store, unaware).await);
-        let wakes = store.next_wakes(&Scope::All, 10).await.unwrap();
-        assert_eq!(wakes, [(LATER, run.clone())]);
+        let wakes = store
+            .next_wakes(run.tenant, &Scope::All, NodeId::NONE, Time::MAX, 10)
+            .await
+            .unwrap();
+        assert_eq!(wakes, [(LATER, run.id.clone())]);
 
         let aware = Commit {
             seen: seen(1, 1),
@@ -77,7 +80,7 @@ async fn an_answer_is_delivered_once_and_only_if_it_is_still_wanted() {
             ..slice(&run, 0, parked())
         };
         assert!(commits(&store, sends).await);
-        let unanswered = store.unanswered(&Scope::All).await.unwrap();
+        let unanswered = store.unanswered(&Scope::All, NodeId::NONE).await.unwrap();
         let topics = unanswered.iter().map(|outgoing| &outgoing.topic);
         assert_eq!(Vec::from_iter(topics), ["wanted", "abandoned"]);
         for to in unanswered.iter().chain(&unanswered) {
@@ -90,6 +93,12 @@ async fn an_answer_is_delivered_once_and_only_if_it_is_still_wanted() {
         }
         assert_eq!(messages(&store).await, [1]);
         assert!(store.message(&run, "wanted", 1).await.unwrap().is_some());
-        assert!(store.unanswered(&Scope::All).await.unwrap().is_empty());
+        assert!(
+            store
+                .unanswered(&Scope::All, NodeId::NONE)
+                .await
+                .unwrap()
+                .is_empty()
+        );
     }
 }
