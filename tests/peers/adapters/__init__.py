@@ -1,0 +1,1 @@
+"""One module for each system. README.md gives their settings."""
