@@ -91,7 +91,7 @@ impl DataDir {
     }
 
     /// Whole or not at all, and for its owner alone to read.
-    fn write_private(&self, path: &Path, line: &str) -> Result<()> {
+    pub(crate) fn write_private(&self, path: &Path, line: &str) -> Result<()> {
         let write = || -> std::io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
             writeln!(file, "{line}")?;

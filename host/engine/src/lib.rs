@@ -10,6 +10,7 @@
 //! One transaction stores all three results, fenced by the run's version. A slice
 //! touches nothing outside, so one that does not commit has had no effect.
 
+mod backup;
 mod call;
 mod data_dir;
 mod engine;
@@ -25,6 +26,7 @@ mod keys;
 pub mod limits;
 mod link;
 mod manifest;
+mod monitor;
 mod name;
 mod node;
 mod ops;
@@ -36,6 +38,7 @@ mod time;
 mod versioned;
 mod workflow;
 
+pub use backup::{Contents, restore};
 pub use call::Call;
 pub use data_dir::{DataDir, Server};
 pub use engine::{Config, Engine};
@@ -48,6 +51,7 @@ pub use hub::Change;
 pub use json::{Json, read as read_json};
 pub use link::{Callback, Link, LinkKind};
 pub use manifest::{Manifest, Overlap};
+pub use monitor::{export_traces, finish_traces, serve_request};
 pub use name::{Label, Name};
 pub use node::{Claimed, Cost, Mailer, Node, NodeConfig, Park, Scope, Update, choose_tls_provider};
 pub use ops::{Acted, Action, Deploy, Sent, Signal, Start, StartOutcome, Started};

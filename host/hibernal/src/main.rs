@@ -3,6 +3,7 @@
 mod api;
 mod client;
 mod commands;
+mod monitoring;
 mod options;
 mod progress;
 mod terminal;
@@ -11,7 +12,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{check, plugin, run, runs, send, serve, start, tenant, when, workflows};
+use self::commands::{
+    backup, check, plugin, run, runs, send, serve, start, tenant, when, workflows,
+};
 
 /// A workflow host. Steps are WebAssembly components that can wait for as long as they like.
 #[derive(Parser)]
@@ -53,6 +56,10 @@ enum Command {
     Secret(tenant::Args<tenant::SecretCommand>),
     /// Settings of the tenant
     Tenant(tenant::Args<tenant::TenantCommand>),
+    /// Write every run, workflow and setting, and the key, to one file, even while serving
+    Backup(backup::BackupArgs),
+    /// Fill an empty database, SQLite or PostgreSQL, from a backup
+    Restore(backup::RestoreArgs),
     /// Print when a wait would end
     When(when::Args),
     /// Print a completion script for a shell
@@ -77,6 +84,8 @@ async fn main() -> ExitCode {
         Command::Variable(args) => tenant::variable(args).await,
         Command::Secret(args) => tenant::secret(args).await,
         Command::Tenant(args) => tenant::tenant(args).await,
+        Command::Backup(args) => backup::backup(args).await,
+        Command::Restore(args) => backup::restore(args).await,
         Command::When(args) => when::when(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -50,10 +50,16 @@ impl Call {
     }
 
     pub fn spawn(&self) -> Process {
+        Process::spawn(&mut self.command())
+    }
+
+    pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hibernal"));
-        // A developer's own database is not to be touched.
+        // A developer's own database and collector are not to be touched.
         command.env_remove("HIBERNAL_DB");
-        Process::spawn(command.args(&self.args).envs(self.env.clone()))
+        command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
+        command.args(&self.args).envs(self.env.clone());
+        command
     }
 
     #[track_caller]

@@ -139,7 +139,7 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
         method: words[0].into(),
         path: words[1].into(),
         headers,
-        body: String::from_utf8(body).unwrap(),
+        body: String::from_utf8_lossy(&body).into_owned(),
     })
 }
 

@@ -19,7 +19,7 @@ pub use self::call::{Call, hibernal};
 pub use self::host::Host;
 pub use self::mock::{Mock, Reply, Request};
 pub use self::postgres::OwnPostgres;
-pub use self::server::Server;
+pub use self::server::{Server, own_address};
 pub use self::smtp::Smtp;
 pub use self::web::{Web, signature};
 

@@ -17,7 +17,7 @@ pub struct Server {
 }
 
 /// A loopback address that nothing else in these tests uses, so that a port is still free after a restart.
-pub(super) fn own_address() -> String {
+pub fn own_address() -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
     let number = COUNT.fetch_add(1, Ordering::Relaxed);
     format!(

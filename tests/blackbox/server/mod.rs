@@ -1,16 +1,21 @@
 //! `hibernal serve`. Each kind of wait is killed with `kill -9` in its middle.
 
 mod api;
+mod backups;
 mod callbacks;
 mod children;
 mod cli;
 mod events;
+mod every_wait;
 mod languages;
 mod mail;
+mod monitoring;
 mod operating;
 mod people;
 mod retention;
+mod traces;
 mod triggers;
+mod upgrades;
 mod variables;
 
 /// A key in the form that Standard Webhooks uses.

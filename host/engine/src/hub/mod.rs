@@ -4,6 +4,7 @@
 mod notice;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use tokio::sync::{broadcast, mpsc, watch};
@@ -30,6 +31,7 @@ pub(crate) struct Hub {
     to_others: OnceLock<mpsc::Sender<Notice>>,
     others: Mutex<Vec<NodeId>>,
     pub waker: Mutex<Option<Waker>>,
+    pub is_draining: AtomicBool,
     /// Each says whether its run is known to have ended.
     waiters: Mutex<HashMap<RunKey, watch::Sender<bool>>>,
     pub watchers: broadcast::Sender<Change>,
@@ -43,6 +45,7 @@ impl Hub {
             to_others: OnceLock::new(),
             others: Mutex::default(),
             waker: Mutex::default(),
+            is_draining: AtomicBool::new(false),
             waiters: Mutex::default(),
             watchers: broadcast::Sender::new(4096),
         })
@@ -56,6 +59,7 @@ impl Hub {
                 for_others |= !waker.as_ref().is_some_and(|waker| waker.wake(&change.run));
             }
             if let Some(status) = change.status {
+                crate::monitor::status_changed(status);
                 if !is_alone {
                     self.tell(Notice::Changed(status, change.run.clone()));
                 }

@@ -1,5 +1,7 @@
 //! Takes one run through one slice: load, run, commit.
 
+use std::time::Instant;
+
 use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
@@ -8,13 +10,14 @@ use crate::guest::{Context, Effects, Stored};
 use crate::hub::Notice;
 use crate::keys::Sealed;
 use crate::store::{Command, Commit, Due, Hold, Next, NodeId, Outgoing, Seen};
-use crate::{Code, Result, RunKey, Time, WorkflowState};
+use crate::{Code, Result, RunKey, Time, WorkflowState, monitor};
 
 /// When to look at the run again, and the requests that it committed.
 type Advanced = (Option<Time>, Vec<Outgoing>);
 
 impl Shared {
     pub(super) async fn advance(&self, run: &RunKey) -> Result<Advanced> {
+        let began = Instant::now();
         let (store, held) = (&self.engine.store, self.warm.take(run));
         let due = store
             .due(run, held.as_ref().map(|held| held.version))
@@ -53,7 +56,7 @@ impl Shared {
                 other => other?,
             }
         };
-        self.commit(run, &due, sliced).await
+        self.commit(run, &due, sliced, began).await
     }
 
     async fn slice(&self, run: &RunKey, due: &mut Due, held: Option<Held>) -> Result<Sliced> {
@@ -78,7 +81,13 @@ impl Shared {
             .await
     }
 
-    async fn commit(&self, run: &RunKey, due: &Due, sliced: Sliced) -> Result<Advanced> {
+    async fn commit(
+        &self,
+        run: &RunKey,
+        due: &Due,
+        sliced: Sliced,
+        began: Instant,
+    ) -> Result<Advanced> {
         let Sliced {
             next,
             effects,
@@ -113,7 +122,7 @@ impl Shared {
                 .seal(run, Sealed::Request { topic: &topic }, &request);
             (topic, sealed)
         };
-        let commit = Commit {
+        let mut commit = Commit {
             run: run.clone(),
             seen: Seen {
                 version: due.version,
@@ -141,9 +150,12 @@ impl Shared {
             abandoned,
             next,
         };
+        let watched = monitor::Slice::ending(began, now, due, &mut commit);
         let Some(committed) = engine.store.commit(commit).await? else {
+            watched.was_stale();
             return Ok((Some(now), Vec::new()));
         };
+        watched.committed(run, due, status);
         allocator::after_writing(park.as_ref().map_or(0, |park| park.written_bytes));
         if let Some(instance) = instance {
             self.warm.put(

@@ -127,6 +127,10 @@ impl Shared {
                 "outcome unknown: the host stopped during this {method} request, which was not sent again because {reason}"
             )))),
         };
+        let status = response.as_ref().ok().map(|response| response.status);
+        (self.engine)
+            .request_was_tried(&outgoing.run, &method, &site, status, started.elapsed())
+            .await;
         let note = match &response {
             Ok(response) => format!(
                 "{method} {site}: {} in {} ms",
@@ -166,6 +170,7 @@ impl Shared {
             None => Err(Code::MailFailed
                 .error("the mail was not sent: this host no longer has a mail server")),
         };
+        crate::monitor::mail_was_tried(&sent);
         let Mail {
             question,
             message_id,

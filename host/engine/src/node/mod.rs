@@ -17,6 +17,7 @@ mod triggers;
 mod warm;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use hibernal_snapshot::Limits;
@@ -221,6 +222,11 @@ impl Node {
 
     /// What is still under way after this long is cut off. Other nodes then take over at once.
     pub async fn finish_within(mut self, patience: Duration) {
+        self.shared
+            .engine
+            .hub
+            .is_draining
+            .store(true, Ordering::Relaxed);
         self.chores.abort_all();
         _ = self.shared.notes.send(Note::Finish);
         _ = tokio::time::timeout(patience, &mut self.scheduler).await;
@@ -258,6 +264,7 @@ impl Shared {
     }
 
     fn report(&self, error: Error) {
+        crate::monitor::node_had_trouble();
         _ = self.updates.send(Update::Trouble(error));
     }
 }

@@ -7,7 +7,10 @@ use crate::{Code, Result, TenantId};
 
 /// The schema's version is how many of these have run. Add to the end, and never edit a released one.
 const MIGRATIONS: [&str; 1] = [include_str!("schema_1.sql")];
+pub const SCHEMA: usize = MIGRATIONS.len();
 
+const SETTINGS: &str =
+    "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)";
 const SET: &str =
     "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
 
@@ -28,8 +31,7 @@ pub async fn migrate(dialect: Dialect, db: &Connection) -> Result<()> {
         return Ok(());
     }
     db.script(&dialect.begin_migration()).await?;
-    db.script("CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
-        .await?;
+    db.script(SETTINGS).await?;
     let version = setting(db, "schema")
         .await?
         .map_or(Ok(0), |version| version.parse())
@@ -44,6 +46,20 @@ pub async fn migrate(dialect: Dialect, db: &Connection) -> Result<()> {
     }
     across_tenants!(SET, "schema", newest).on(db).await?;
     db.script("COMMIT").await
+}
+
+/// The tables as they were in that version of the schema.
+pub async fn create(dialect: Dialect, db: &Connection, version: usize) -> Result<()> {
+    let statements = [&[SETTINGS], &MIGRATIONS[..version]].concat().join(";\n");
+    db.script(&dialect.schema(&statements)).await
+}
+
+/// A newer node may have migrated the database since this process opened it.
+pub async fn check_schema(db: &Connection) -> Result<()> {
+    if setting(db, "schema").await? != Some(SCHEMA.to_string()) {
+        return Err(Code::NewerData.error("a newer release has just migrated the database"));
+    }
+    Ok(())
 }
 
 impl Store {

@@ -3,6 +3,7 @@
 //! Reads use the pool. Every change is a [`Write`], and goes through one writer that
 //! commits whatever has queued up together.
 
+mod backlog;
 mod command;
 mod commit;
 mod control;
@@ -27,6 +28,7 @@ mod start;
 mod tenants;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod variables;
 mod workflows;
 mod writer;
@@ -34,6 +36,7 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::backlog::Backlog;
 pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
 pub use self::control::{Act, Hold};
@@ -41,6 +44,7 @@ use self::db::Pool;
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, SendSignal};
 pub use self::links::UseLink;
+pub use self::migrate::SCHEMA;
 pub use self::nodes::{Member, NodeId};
 pub use self::outbox::{Outcome, Outgoing, Settle};
 pub use self::publish::Publish;
@@ -49,6 +53,7 @@ pub use self::runs::Due;
 pub use self::schedules::{DueSchedule, Fire, NoteScheduleError, StartRecord};
 pub use self::start::{NewRun, Parent};
 pub use self::tenants::{SetSecret, SetZone};
+pub use self::transfer::Filling;
 pub use self::variables::{DeleteVariable, Expect, SetVariable};
 pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetState, StoredWorkflow};
 pub use self::writer::Write;

@@ -33,6 +33,7 @@ rows! {
         woken_at: Option<Time>,
         started_at: Time,
         zone: String,
+        trace: Option<String>,
         carried: Option<Vec<u8>>,
         /// None at the start, and when the caller already holds this version.
         snapshot: Option<Vec<u8>>,
@@ -72,7 +73,7 @@ impl Store {
         let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
                        version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
-                       deadline, halt_at, woken_at, started_at, zone,
+                       deadline, halt_at, woken_at, started_at, zone, trace,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
                        CASE WHEN version <> $3 THEN snapshot END AS snapshot
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant

@@ -117,6 +117,8 @@ CREATE TABLE runs (
     started_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
     ended_at BIGINT,
+    -- The `traceparent` of what started it, if that was traced.
+    trace TEXT,
     note TEXT,
     waiting_for TEXT,
     failure TEXT,

@@ -22,6 +22,8 @@ pub struct NewRun {
     pub keys: Option<Arc<Keys>>,
     /// The node that claims it from the start.
     pub node: NodeId,
+    /// A `traceparent`.
+    pub trace: Option<String>,
 }
 
 pub struct Parent {
@@ -51,6 +53,7 @@ impl NewRun {
             parent: None,
             keys: None,
             node: NodeId::NONE,
+            trace: crate::monitor::caller(),
         }
     }
 
@@ -199,6 +202,10 @@ impl NewRun {
         )
         .on(tx.db())
         .await?;
+        if let Some(trace) = &self.trace {
+            let sql = "UPDATE runs SET trace = $3 WHERE tenant = $1 AND run = $2";
+            run_sql!(sql, run, trace).on(tx.db()).await?;
+        }
         if let Some(input) = &self.start.input {
             set_input(tx, run, input).await?;
         }

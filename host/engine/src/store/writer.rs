@@ -221,13 +221,16 @@ impl Committer {
 
     /// After the outer error nothing has been stored. The inner one is the commit's own.
     async fn commit(&mut self, batch: &mut [Box<dyn Queued>]) -> Result<Result<()>> {
+        let began = std::time::Instant::now();
         let committed = match self.apply(batch).await {
             Ok(changes) => {
                 Ok((self.connection.script("COMMIT").await).map(|()| self.hub.committed(changes)))
             }
             Err(error) => Err(error),
         };
-        if !matches!(committed, Ok(Ok(()))) {
+        if matches!(committed, Ok(Ok(()))) {
+            crate::monitor::transaction_committed(batch.len(), began.elapsed());
+        } else {
             // SQLite rolls back by itself when the disk is full, and then refuses to again.
             _ = self.connection.script("ROLLBACK").await;
         }

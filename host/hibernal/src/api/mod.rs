@@ -4,6 +4,7 @@ mod calls;
 mod document;
 pub mod events;
 mod extract;
+pub mod monitor;
 mod pages;
 pub mod paging;
 pub mod problem;
@@ -43,6 +44,7 @@ pub fn router(engine: Arc<Engine>, token: &str) -> Router {
         .split_for_parts();
     let document = Arc::new(routes);
     protected
+        .merge(monitor::metrics())
         .route_layer(middleware::from_fn_with_state(
             Sha256::digest(token).into(),
             authenticate,
@@ -58,6 +60,8 @@ pub fn router(engine: Arc<Engine>, token: &str) -> Router {
         .method_not_allowed_fallback(|| async {
             Problem::from(Code::MethodNotAllowed.error("this route does not take that method"))
         })
+        .layer(middleware::from_fn(monitor::watch))
+        .merge(monitor::health())
         .with_state(engine)
 }
 

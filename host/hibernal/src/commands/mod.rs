@@ -1,3 +1,4 @@
+pub mod backup;
 pub mod check;
 pub mod control;
 pub mod plugin;

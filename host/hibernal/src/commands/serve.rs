@@ -13,8 +13,8 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 use url::Url;
 
 use crate::api;
+use crate::monitoring::{Monitoring, SEND_LAST_SPANS_WITHIN};
 use crate::options::{Hosting, Storage};
-use crate::terminal;
 
 /// After the drain, for a database that does not answer.
 const CLOSE_WITHIN: Duration = Duration::from_secs(3);
@@ -39,6 +39,8 @@ pub struct Args {
     hosting: Hosting,
     #[command(flatten)]
     storage: Storage,
+    #[command(flatten)]
+    monitoring: Monitoring,
 }
 
 pub async fn serve(args: Args) -> Result<()> {
@@ -59,7 +61,9 @@ pub async fn serve(args: Args) -> Result<()> {
     if let Some(keep_warm) = args.keep_warm {
         config.keep_warm = keep_warm.to_std()?;
     }
+    args.monitoring.start()?;
     let engine = Engine::open(args.storage.config()?).await?;
+    args.monitoring.listen(&engine).await?;
     let listener = TcpListener::bind(&args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
@@ -74,10 +78,10 @@ pub async fn serve(args: Args) -> Result<()> {
         .set_public_url(args.public_url.as_ref().map_or(&url, Url::as_str))
         .await?;
     let (node, updates) = claimed.start().await?;
-    terminal::note(format_args!(
+    tracing::info!(
         "listening on {url}; the API token is in {}",
         engine.data().token_file().display()
-    ));
+    );
 
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
@@ -86,12 +90,13 @@ pub async fn serve(args: Args) -> Result<()> {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
-    terminal::note("stopping; parked runs go on at the next start");
+    tracing::info!("stopping; parked runs go on at the next start");
     _ = tokio::time::timeout(drain + CLOSE_WITHIN, async {
         node.finish_within(drain).await;
         engine.close().await;
     })
     .await;
+    hibernal_engine::finish_traces(SEND_LAST_SPANS_WITHIN);
     // A compile or a guest that is still running would hold up an orderly end.
     std::process::exit(0)
 }
@@ -113,7 +118,7 @@ async fn report_trouble(mut updates: Receiver<Update>) {
     loop {
         match updates.recv().await {
             Ok(Update::Trouble(error)) if last.as_ref() != Some(&error.message) => {
-                terminal::note(format_args!("error[{}]: {error}; trying again", error.code));
+                tracing::error!(code = %error.code, cause = error.message, "the node will try again");
                 last = Some(error.message);
             }
             Ok(Update::Advanced { .. }) => last = None,

@@ -7,6 +7,8 @@ use crate::TenantId;
 
 /// The first half of the key of a tenant's advisory lock. Migrations take that of tenant 0.
 const LOCKS: i32 = 0x6869_6265;
+const UNHURRIED: &str =
+    "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -53,6 +55,24 @@ impl Dialect {
     /// Begins a transaction that no other migration can overlap.
     pub fn begin_migration(self) -> String {
         self.begin(&BTreeMap::from([(TenantId(0), true)]))
+    }
+
+    /// As a migration, but it may wait on its input for any time.
+    pub fn begin_filling(self) -> String {
+        match self {
+            Self::Sqlite => self.begin_migration(),
+            Self::Postgres => format!("{}; {UNHURRIED}", self.begin_migration()),
+        }
+    }
+
+    /// Begins a transaction that sees no commit after its first read, and scans whole tables.
+    pub fn begin_reading(self) -> String {
+        match self {
+            Self::Sqlite => "BEGIN".to_owned(),
+            Self::Postgres => format!(
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = on; {UNHURRIED}"
+            ),
+        }
     }
 
     pub fn schema(self, sql: &str) -> String {

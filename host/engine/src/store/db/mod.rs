@@ -55,6 +55,14 @@ impl Connection {
         }
     }
 
+    /// Hands over each row as it comes, for a query that gives more than memory holds.
+    pub async fn scan(&self, text: &str, each: impl FnMut(Vec<Value>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Sqlite(connection) => connection.scan(text, each),
+            Self::Postgres(connection) => connection.scan(text, each).await,
+        }
+    }
+
     pub fn is_closed(&self) -> bool {
         matches!(self, Self::Postgres(connection) if connection.is_closed())
     }

@@ -128,6 +128,18 @@ impl Connection {
         })
     }
 
+    pub async fn scan(
+        &self,
+        text: &str,
+        mut each: impl FnMut(Vec<Value>) -> Result<()>,
+    ) -> Result<()> {
+        let mut found = pin!(self.client.query_raw(text, [0i64; 0]).await?);
+        while let Some(row) = found.try_next().await? {
+            each(values_of(&row)?)?;
+        }
+        Ok(())
+    }
+
     async fn prepare(&self, text: &'static str, values: &[Value]) -> Result<Prepared> {
         let known = || self.prepared.lock().expect("no panic holds this lock");
         if let Some(prepared) = known().get(&address_of(text)) {

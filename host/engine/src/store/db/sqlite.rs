@@ -57,6 +57,16 @@ impl Connection {
         Ok(self.lock().sqlite.execute_batch(text)?)
     }
 
+    pub fn scan(&self, text: &str, mut each: impl FnMut(Vec<Value>) -> Result<()>) -> Result<()> {
+        let open = self.lock();
+        let mut statement = open.sqlite.prepare(text)?;
+        let (columns, mut found) = (statement.column_count(), statement.raw_query());
+        while let Some(row) = found.next()? {
+            each(values_of(row, columns)?)?;
+        }
+        Ok(())
+    }
+
     pub fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
         let Open { sqlite, shapes } = &mut *self.lock();
         let rows = match text {
@@ -110,20 +120,25 @@ impl Shape {
         }
         let (mut found, mut rows) = (statement.raw_query(), Vec::new());
         while let Some(row) = found.next()? {
-            let mut values = Vec::with_capacity(self.columns.len());
-            for position in 0..self.columns.len() {
-                values.push(match row.get_ref(position)? {
-                    ValueRef::Null => Value::Text(None),
-                    ValueRef::Integer(number) => Value::Integer(Some(number)),
-                    ValueRef::Text(text) => {
-                        Value::Text(Some(str::from_utf8(text).map_err(damaged)?.to_owned()))
-                    }
-                    ValueRef::Blob(bytes) => Value::Bytes(Some(bytes.to_vec())),
-                    ValueRef::Real(_) => return Err(damaged("it is a fraction")),
-                });
-            }
+            let values = values_of(row, self.columns.len())?;
             rows.push(Row::new(self.columns.clone(), values));
         }
         Ok(rows)
     }
+}
+
+fn values_of(row: &rusqlite::Row<'_>, columns: usize) -> Result<Vec<Value>> {
+    let mut values = Vec::with_capacity(columns);
+    for position in 0..columns {
+        values.push(match row.get_ref(position)? {
+            ValueRef::Null => Value::Text(None),
+            ValueRef::Integer(number) => Value::Integer(Some(number)),
+            ValueRef::Text(text) => {
+                Value::Text(Some(str::from_utf8(text).map_err(damaged)?.to_owned()))
+            }
+            ValueRef::Blob(bytes) => Value::Bytes(Some(bytes.to_vec())),
+            ValueRef::Real(_) => return Err(damaged("it is a fraction")),
+        });
+    }
+    Ok(values)
 }
