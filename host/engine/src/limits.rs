@@ -47,6 +47,24 @@ pub const REQUESTS_PER_SLICE: usize = 1000;
 pub const HTTP_HEADER_BYTES: usize = 64 << 10;
 pub const HTTP_BODY_BYTES: usize = 32 << 20;
 
+/// A workflow file or a file of scenarios, as written and with its aliases expanded.
+pub const FILE_BYTES: usize = 1 << 20;
+pub const FILE_VALUES: usize = 200_000;
+/// Of lists and maps in YAML, and of steps within steps, through calls too.
+pub const FILE_DEPTH: usize = 64;
+pub const FILE_STEPS: usize = 5000;
+pub const FILE_TEMPLATES: usize = 5000;
+/// Items and parallel branches that are under way in one run at once.
+pub const FILE_BRANCHES: usize = 10_000;
+
+/// A unit of fuel pays for one instruction of a template, or for 64 bytes of data.
+pub const STEP_FUEL: u64 = 1_000_000;
+pub const FILTER_FUEL: u64 = 50_000;
+pub const TEMPLATE_TOKENS: usize = 4096;
+pub const TAG_TOKENS: usize = 1024;
+/// Of the values that templates make. JSON is read to 128.
+pub const TEMPLATE_DEPTH: usize = 120;
+
 /// `what` names the thing in the error.
 pub fn check_bytes(bytes: usize, limit: usize, what: &str) -> Result<()> {
     if bytes > limit {

@@ -205,18 +205,12 @@ impl Manifest {
     }
 
     /// What the types alone do not rule out.
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let refuse = |problem: &str| Err(Code::InvalidInput.error(problem));
         if self.deadline.is_some_and(|deadline| deadline.0.is_zero()) {
             return refuse("the deadline cannot be zero");
         }
-        if self
-            .retry
-            .as_ref()
-            .is_some_and(|retry| !(0.0..=1.0).contains(&retry.jitter))
-        {
-            return refuse("jitter is a share, from 0 to 1");
-        }
+        self.retry.iter().try_for_each(Retry::check)?;
         self.key
             .iter()
             .try_for_each(|key| key.check_names(&["input"]))?;

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::guest::{self, Host, StepFailure};
 use crate::store::{AddProgram, Digest, Store};
-use crate::{Code, Error, Manifest, Result, TenantId, manifest};
+use crate::{Code, Error, Manifest, Result, TenantId, WorkflowFile, is_file, manifest};
 
 const LOADED_PLUGINS: NonZero<usize> = NonZero::new(128).unwrap();
 const CODE_COMPRESSION: i32 = 1;
@@ -29,6 +29,8 @@ pub(crate) enum Export {
 pub enum Kind {
     Step,
     Command,
+    #[strum(to_string = "workflow file")]
+    File,
 }
 
 impl Export {
@@ -56,9 +58,30 @@ impl Export {
 }
 
 pub(crate) struct Plugin {
-    pub program: Program<Host>,
-    pub export: Export,
+    pub body: Body,
     pub manifest: Manifest,
+}
+
+/// The two kinds of program that a run can be of.
+pub(crate) enum Body {
+    Component(Box<Program<Host>>, Export),
+    File(Box<WorkflowFile>),
+}
+
+impl Plugin {
+    pub fn kind(&self) -> Kind {
+        match &self.body {
+            Body::Component(_, export) => export.kind(),
+            Body::File(_) => Kind::File,
+        }
+    }
+
+    fn of_file(file: WorkflowFile, manifest: &[u8]) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            manifest: Manifest::parse(manifest)?,
+            body: Body::File(Box::new(file)),
+        }))
+    }
 }
 
 /// A component that can be deployed.
@@ -135,7 +158,7 @@ impl Plugins {
             let plugin = load(&runtime, &code, &manifest)?;
             let add = AddProgram {
                 tenant,
-                digest: plugin.program.digest(),
+                digest: blake3::hash(&code).into(),
                 source: source.into(),
                 manifest,
                 code: zstd::bulk::compress(&code, CODE_COMPRESSION)
@@ -150,6 +173,26 @@ impl Plugins {
         Ok(digest)
     }
 
+    /// A file's version is the digest of its text.
+    pub async fn add_file(&self, tenant: TenantId, file: WorkflowFile) -> Result<Digest> {
+        let (text, manifest) = (file.source.as_bytes(), file.manifest_bytes.clone());
+        let digest = blake3::hash(text).into();
+        let code = zstd::bulk::compress(text, CODE_COMPRESSION)
+            .map_err(Error::unavailable("compress code"))?;
+        let plugin = Plugin::of_file(file, &manifest)?;
+        self.store
+            .write(AddProgram {
+                tenant,
+                digest,
+                source: digest,
+                manifest,
+                code,
+            })
+            .await?;
+        _ = self.slot(tenant, digest).set(plugin);
+        Ok(digest)
+    }
+
     pub async fn get(&self, tenant: TenantId, digest: Digest) -> Result<Arc<Plugin>> {
         let from_store = || async {
             let (stored, runtime) = (self.store.program(tenant, digest).await?, self.runtime()?);
@@ -157,6 +200,11 @@ impl Plugins {
                 let (code, manifest) = stored.unwrap_or_default();
                 let code = zstd::decode_all(&code[..]).ok();
                 match code.filter(|code| blake3::hash(code) == digest) {
+                    // What has been deployed still runs if a later release would find a mistake in it.
+                    Some(code) if is_file(&code) => match WorkflowFile::parse(&code) {
+                        Ok((file, _)) => Plugin::of_file(file, &manifest),
+                        Err(mistakes) => Err(mistakes.in_file("the stored file")),
+                    },
                     Some(code) => load(&runtime, &code, &manifest),
                     None => {
                         Err(Code::DamagedData
@@ -200,13 +248,12 @@ fn load(runtime: &Runtime, code: &[u8], manifest: &[u8]) -> Result<Arc<Plugin>> 
             })?;
     let export = Export::find(program.world())?;
     Ok(Arc::new(Plugin {
-        program,
-        export,
+        body: Body::Component(Box::new(program), export),
         manifest: Manifest::parse(manifest)?,
     }))
 }
 
-async fn blocking<T: Send + 'static>(
+pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work)

@@ -15,7 +15,7 @@ pub struct Retry {
     delay: Length,
     max_delay: Length,
     /// Each delay is shortened by up to this share of itself, at random.
-    pub(crate) jitter: f64,
+    jitter: f64,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -39,6 +39,13 @@ impl Default for Retry {
 }
 
 impl Retry {
+    pub(crate) fn check(&self) -> crate::Result<()> {
+        match (0.0..=1.0).contains(&self.jitter) {
+            true => Ok(()),
+            false => Err(crate::Code::InvalidInput.error("jitter is a share, from 0 to 1")),
+        }
+    }
+
     /// The wait after attempt number `failed`, if another is allowed. `draw` is in `0..1`.
     pub(crate) fn delay_after(&self, failed: i64, draw: f64) -> Option<Duration> {
         let failed = u32::try_from(failed)

@@ -132,6 +132,9 @@ pub struct Awaited {
     /// When it is due, or when it times out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    /// The id of the step that waits, in a workflow file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
 }
 
 impl Awaited {
@@ -140,6 +143,7 @@ impl Awaited {
             kind: kind.to_owned(),
             name: name.map(str::to_owned),
             until,
+            step: None,
         }
     }
 }

@@ -67,6 +67,16 @@ impl Connection {
         self.open_or_create().await
     }
 
+    /// None if there is neither a server nor a data folder.
+    pub async fn workflow_names(&self) -> Result<Vec<Name>> {
+        if self.url.is_none() && !self.storage.config()?.data.is_dir() {
+            return Ok(Vec::new());
+        }
+        let all: Vec<hibernal_engine::Workflow> =
+            self.open().await?.list("workflows", (), usize::MAX).await?;
+        Ok(all.into_iter().map(|it| it.name).collect())
+    }
+
     pub async fn open_or_create(&self) -> Result<Client> {
         let config = self.storage.config()?;
         let local = if config.data.is_dir() {

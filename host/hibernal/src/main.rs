@@ -26,17 +26,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a step to its end, with no server
+    /// Run a workflow file or a step to its end, with no server
     Run(run::Args),
     /// Make a plugin folder from a template
     New(plugin::NewArgs),
     /// Build a plugin folder, and print the component's path
     Build(plugin::BuildArgs),
-    /// Say whether a component can be deployed, and what it asks for
+    /// Say whether a workflow file or a component can be deployed, and what it asks for
     Check(check::Args),
     /// Serve the API, and advance every run
     Serve(serve::Args),
-    /// Make a component the version of a workflow that new runs start on
+    /// Make a workflow file or a component the version of a workflow that new runs start on
     Deploy(workflows::DeployArgs),
     /// Start a run of a deployed workflow
     Start(start::Args),
@@ -72,7 +72,7 @@ async fn main() -> ExitCode {
         Command::Run(args) => run::run(args).await,
         Command::New(args) => plugin::new(&args),
         Command::Build(args) => plugin::build(&args),
-        Command::Check(args) => check::check(&args),
+        Command::Check(args) => check::check(&args).await,
         Command::Serve(args) => serve::serve(args).await,
         Command::Deploy(args) => workflows::deploy(args).await,
         Command::Start(args) => start::start(args).await,

@@ -11,7 +11,7 @@ mod resources;
 mod scratch;
 mod stored;
 mod wasi;
-mod workflow;
+pub mod workflow;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use hibernal_snapshot::Linker;
 use serde::{Deserialize, Serialize};
 
 use self::condition::Cursors;
-pub use self::condition::{Wait, signal_topic};
+pub use self::condition::{Condition, Wait, What, signal_topic};
 use self::journal::Journal;
 pub use self::outbound::{Mail, Outbound};
 use self::resources::{Resource, Resources};
@@ -180,6 +180,14 @@ impl Host {
         std::mem::take(&mut self.effects.wait)
     }
 
+    pub fn set_wait(&mut self, wait: Wait) {
+        self.effects.wait = wait;
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.effects.held_bytes
+    }
+
     pub fn end_slice(&mut self) -> Effects {
         self.input = None;
         self.context.stored.forget();
@@ -205,15 +213,15 @@ impl Host {
         Ok(self.input.as_ref().and_then(Option::as_deref))
     }
 
-    fn now(&self) -> Time {
+    pub fn now(&self) -> Time {
         self.context.clock.now()
     }
 
-    fn zone(&self) -> Result<Tz> {
+    pub fn zone(&self) -> Result<Tz> {
         Ok(hibernal_when::zone(&self.context.run.zone)?)
     }
 
-    fn print(&mut self, stream: Stream, bytes: &[u8]) -> anyhow::Result<()> {
+    pub fn print(&mut self, stream: Stream, bytes: &[u8]) -> anyhow::Result<()> {
         let now = self.now();
         Ok(self.effects.journal.write(stream, bytes, now)?)
     }

@@ -194,7 +194,7 @@ impl<R> Id<R> for &Own<R> {
 }
 
 impl super::Host {
-    pub(super) fn add<R: Kept>(&mut self, resource: R) -> Result<Own<R>> {
+    pub fn add<R: Kept>(&mut self, resource: R) -> Result<Own<R>> {
         let resource = resource.into();
         if let Some(node) = resource.open_node() {
             self.state.scratch.open(node);
@@ -202,7 +202,7 @@ impl super::Host {
         self.state.resources.insert(resource).map(Own::new)
     }
 
-    pub(super) fn get<R: Kept>(&self, id: impl Id<R>) -> Result<&R> {
+    pub fn get<R: Kept>(&self, id: impl Id<R>) -> Result<&R> {
         let entry = self
             .state
             .resources
@@ -214,12 +214,12 @@ impl super::Host {
             .with_context(wrong_type::<R>)
     }
 
-    pub(super) fn get_mut<R: Kept>(&mut self, id: impl Id<R>) -> Result<&mut R> {
+    pub fn get_mut<R: Kept>(&mut self, id: impl Id<R>) -> Result<&mut R> {
         R::within_mut(&mut self.state.resources.entry(id.id())?.0).with_context(wrong_type::<R>)
     }
 
     /// Ends the host's own hold on a resource.
-    pub(super) fn discard<R>(&mut self, resource: Own<R>) -> Result<()> {
+    pub fn discard<R>(&mut self, resource: Own<R>) -> Result<()> {
         hibernal_snapshot::Host::drop_resource(self, resource.0)
     }
 }

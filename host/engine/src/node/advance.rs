@@ -69,7 +69,7 @@ impl Shared {
         let context = Context {
             stored: Stored::new(engine, run.clone(), due.last_message),
             run: due.clone(),
-            kind: plugin.export.kind(),
+            kind: plugin.kind(),
             clock: engine.clock.clone(),
             config: self.config.clone(),
             public_url: engine.public_url(),

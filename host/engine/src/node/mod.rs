@@ -9,6 +9,7 @@ mod cost;
 mod dispatch;
 mod http_client;
 mod mailer;
+mod observer;
 mod schedule;
 mod slice;
 mod sweep;
@@ -28,7 +29,9 @@ use self::cluster::Membership;
 pub use self::cost::Cost;
 pub use self::http_client::choose_tls_provider;
 pub use self::mailer::Mailer;
+pub(crate) use self::observer::Observer;
 use self::schedule::{Note, Scheduler};
+pub(crate) use self::slice::handover;
 use self::threads::GuestThreads;
 use self::warm::Warm;
 use crate::data_dir::Claim;
@@ -66,6 +69,8 @@ pub struct NodeConfig {
     pub mailer: Option<Mailer>,
     /// How long finished runs, events that no run can still see, and unused versions stay. None is for ever.
     pub retention: Option<Duration>,
+    /// For `hibernal test`.
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 impl NodeConfig {
@@ -77,6 +82,7 @@ impl NodeConfig {
             keep_warm: Duration::from_secs(60),
             mailer: None,
             retention: None,
+            observer: None,
         }
     }
 }

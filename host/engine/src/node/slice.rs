@@ -1,21 +1,45 @@
-//! Runs a component from its saved state to its next park or its end, on the calling thread.
+//! Runs a component or a file from its saved state to its next park or its end, on the calling thread.
 
 use std::task::Poll;
 
-use hibernal_snapshot::{Exceeded, Instance, Snapshot, Trap};
+use hibernal_snapshot::{Exceeded, Instance, Program, Snapshot, Trap};
 
 use super::cost::{Cost, timed};
 use crate::guest::{Context, Effects, Host, StepFailure, Stop};
 use crate::keys::Sealed;
-use crate::plugin::{Export, Plugin};
+use crate::plugin::{Body, Export, Plugin};
 use crate::store::{Next, Parked};
-use crate::{Code, Error, Failure, Json, Result, Status, limits};
+use crate::{Code, Error, Failure, Json, Result, Status, WorkflowFile, file, limits};
+
+/// A run in memory.
+pub enum Live {
+    Component(Box<Instance<Host>>),
+    File(Box<file::run::Instance>),
+}
+
+impl Live {
+    pub fn resident_bytes(&self) -> usize {
+        match self {
+            Self::Component(instance) => {
+                instance.resident_bytes() + instance.host().resident_bytes()
+            }
+            Self::File(instance) => instance.resident_bytes(),
+        }
+    }
+
+    fn host(&mut self) -> &mut Host {
+        match self {
+            Self::Component(instance) => instance.host_mut(),
+            Self::File(instance) => &mut instance.host,
+        }
+    }
+}
 
 pub struct Sliced {
     pub next: Next,
     pub effects: Effects,
     /// If it parked.
-    pub instance: Option<Box<Instance<Host>>>,
+    pub instance: Option<Live>,
     pub cost: Cost,
 }
 
@@ -35,41 +59,32 @@ pub fn run(
     plugin: &Plugin,
     context: Context,
     snapshot: Option<Vec<u8>>,
-    warm: Option<Box<Instance<Host>>>,
+    warm: Option<Live>,
 ) -> Result<Sliced> {
     let mut cost = Cost::default();
-    let mut instance = match warm {
-        Some(mut instance) => {
-            instance.host_mut().begin_slice(context);
+    let mut instance = match (warm, &plugin.body) {
+        (Some(mut instance), _) => {
+            instance.host().begin_slice(context);
             instance
         }
-        None => Box::new(timed(&mut cost.restore, || {
-            instantiate(plugin, context, snapshot)
-        })?),
+        (None, Body::Component(program, _)) => {
+            Live::Component(Box::new(timed(&mut cost.restore, || {
+                instantiate(program, context, snapshot)
+            })?))
+        }
+        (None, Body::File(_)) => Live::File(Box::new(timed(&mut cost.restore, || {
+            file::run::Instance::new(context, snapshot)
+        })?)),
     };
-    let ended = timed(&mut cost.run, || match &plugin.export {
-        Export::Step(entry) => instance
-            .run(entry, |host| Ok((host.input_json()?,)))
-            .map_ok(step_result),
-        Export::Command(entry) => instance
-            .run(entry, |_| Ok(()))
-            .map_ok(|ok| exit(u8::from(ok.is_err()))),
-    });
-    let (next, completed) = match ended {
-        Poll::Pending => match timed(&mut cost.save, || park(&mut instance)) {
-            Ok(parked) => (Next::Parked(parked), true),
-            Err(error) => (Next::failed(error), false),
-        },
-        Poll::Ready(Ok(next)) => (next, true),
-        Poll::Ready(Err(trap)) => match trap.cause.downcast_ref() {
-            Some(Stop::Exit(status)) => (exit(*status), true),
-            Some(Stop::Handover(input)) => (handover(instance.host(), input.clone())?, true),
-            Some(Stop::Halt) => (Next::halted(), false),
-            None => (Next::failed(trapped(trap)?), false),
-        },
+    let (next, completed) = match (&mut instance, &plugin.body) {
+        (Live::Component(instance), Body::Component(_, export)) => {
+            run_component(instance, export, &mut cost)?
+        }
+        (Live::File(instance), Body::File(file)) => (run_file(instance, file, &mut cost)?, true),
+        _ => unreachable!("an instance is of its run's version"),
     };
     let next = after_policy(next, plugin, instance.host());
-    let effects = instance.host_mut().end_slice();
+    let effects = instance.host().end_slice();
     Ok(Sliced {
         instance: matches!(next, Next::Parked(_)).then_some(instance),
         effects: if completed {
@@ -82,8 +97,46 @@ pub fn run(
     })
 }
 
+fn run_file(
+    instance: &mut file::run::Instance,
+    file: &WorkflowFile,
+    cost: &mut Cost,
+) -> Result<Next> {
+    let ended = timed(&mut cost.run, || instance.run(file))?;
+    Ok(ended.unwrap_or_else(|| Next::Parked(timed(&mut cost.save, || instance.save()))))
+}
+
+/// Says too whether the slice completed, so that what it did counts.
+fn run_component(
+    instance: &mut Instance<Host>,
+    export: &Export,
+    cost: &mut Cost,
+) -> Result<(Next, bool)> {
+    let ended = timed(&mut cost.run, || match export {
+        Export::Step(entry) => instance
+            .run(entry, |host| Ok((host.input_json()?,)))
+            .map_ok(step_result),
+        Export::Command(entry) => instance
+            .run(entry, |_| Ok(()))
+            .map_ok(|ok| exit(u8::from(ok.is_err()))),
+    });
+    Ok(match ended {
+        Poll::Pending => match timed(&mut cost.save, || park(instance)) {
+            Ok(parked) => (Next::Parked(parked), true),
+            Err(error) => (Next::failed(error), false),
+        },
+        Poll::Ready(Ok(next)) => (next, true),
+        Poll::Ready(Err(trap)) => match trap.cause.downcast_ref() {
+            Some(Stop::Exit(status)) => (exit(*status), true),
+            Some(Stop::Handover(input)) => (handover(instance.host(), input.clone())?, true),
+            Some(Stop::Halt) => (Next::halted(), false),
+            None => (Next::failed(trapped(trap)?), false),
+        },
+    })
+}
+
 /// A deleted workflow has no newer version, so its run goes on with its own.
-fn handover(host: &Host, input: Json) -> Result<Next> {
+pub fn handover(host: &Host, input: Json) -> Result<Next> {
     let Context { stored, run, .. } = &host.context;
     let program = match stored.read(|store, key| store.workflow(key.tenant, &run.workflow)) {
         Err(error) if error.code == Code::NotFound => run.program,
@@ -129,21 +182,19 @@ fn after_policy(next: Next, plugin: &Plugin, host: &Host) -> Next {
 }
 
 fn instantiate(
-    plugin: &Plugin,
+    program: &Program<Host>,
     context: Context,
     snapshot: Option<Vec<u8>>,
 ) -> Result<Instance<Host>> {
     let (stored, limits) = (context.stored.clone(), context.config.limits);
     let instance = match snapshot {
-        None => plugin.program.instantiate(Host::new(context)?, limits),
+        None => program.instantiate(Host::new(context)?, limits),
         Some(sealed) => {
             let root = stored.open(Sealed::Snapshot, &sealed)?;
             let snapshot = Snapshot::decode(&root)
                 .map_err(|cause| Code::DamagedData.error(format!("{cause:#}")))?;
             let host = Host::restore(context, snapshot.host_state())?;
-            plugin
-                .program
-                .restore(snapshot, host, limits, |piece| Ok(stored.piece(piece)?))
+            program.restore(snapshot, host, limits, |piece| Ok(stored.piece(piece)?))
         }
     };
     instance.map_err(

@@ -3,11 +3,10 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use hibernal_snapshot::Instance;
 use lru::LruCache;
 
+use super::slice::Live;
 use crate::RunKey;
-use crate::guest::Host;
 
 const MAX_INSTANCES: usize = 256;
 const MAX_BYTES: usize = 1 << 30;
@@ -15,7 +14,7 @@ const MAX_BYTES: usize = 1 << 30;
 pub struct Held {
     /// The committed version that the instance is. With any other it is thrown away.
     pub version: i64,
-    pub instance: Box<Instance<Host>>,
+    pub instance: Live,
 }
 
 struct Idle {
@@ -42,7 +41,7 @@ impl Warm {
 
     pub fn put(&self, run: RunKey, held: Held) {
         let idle = Idle {
-            bytes: held.instance.resident_bytes() + held.instance.host().resident_bytes(),
+            bytes: held.instance.resident_bytes(),
             since: Instant::now(),
             held,
         };

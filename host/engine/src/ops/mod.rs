@@ -2,6 +2,7 @@
 
 mod calls;
 mod control;
+mod files;
 mod runs;
 mod tenant;
 mod workflows;

@@ -12,6 +12,7 @@ use crate::{
 
 pub struct Deploy {
     pub name: Name,
+    /// Or the text of a workflow file.
     pub component: Arc<[u8]>,
     /// None keeps those that the workflow has.
     pub grants: Option<Grants>,
@@ -31,7 +32,10 @@ impl Engine {
             component,
             grants,
         } = deploy;
-        let program = self.plugins.add(tenant, component, compiling).await?;
+        let program = match crate::is_file(&component) {
+            true => self.add_file(tenant, &name, component).await?,
+            false => self.plugins.add(tenant, component, compiling).await?,
+        };
         self.store
             .write(PointWorkflow {
                 tenant,

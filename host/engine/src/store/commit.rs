@@ -414,7 +414,8 @@ impl Commit {
                  result = $15, failure = $16, snapshot = CASE WHEN $4 = 'failed' THEN snapshot ELSE $17 END,
                  phase = CASE WHEN $18 = 1 THEN 'retry' END, attempt = attempt + $18,
                  program = COALESCE($19, program), carried = COALESCE($20, carried), handovers = handovers + $21,
-                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24, node = $25
+                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24, node = $25,
+                 steps = $28
              WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $26 OR node = $27)
              RETURNING wake_at, last_entry, staged_in, workflow, business_key, parent, last_message, has_listeners",
             self.run,
@@ -443,7 +444,8 @@ impl Commit {
             self.seen.next_node,
             self.seen.node,
             tx.node,
-        );
+ wait.and_then(crate::guest::Wait::shown_steps),
+ );
         let Some(mut row) = update.rows(tx.db()).await?.pop() else {
             return Ok(None);
         };

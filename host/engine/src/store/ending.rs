@@ -23,7 +23,7 @@ pub(super) async fn end(
     failure: Option<&Failure>,
 ) -> Result<bool> {
     let sql = "UPDATE runs SET version = version + 1, status = $3, ended_at = $4, updated_at = $4, failure = $5,
-                   wake_at = NULL, listening = 0, has_timers = 0, waiting_for = NULL, phase = NULL,
+                   wake_at = NULL, listening = 0, has_timers = 0, waiting_for = NULL, steps = NULL, phase = NULL,
                    snapshot = CASE WHEN $3 = 'failed' THEN snapshot END
                WHERE tenant = $1 AND run = $2 AND ended_at IS NULL
                RETURNING workflow, business_key, parent, last_message, has_listeners";

@@ -10,6 +10,7 @@ mod control;
 mod db;
 mod ending;
 mod events;
+mod files;
 mod inbox;
 mod journal;
 mod links;

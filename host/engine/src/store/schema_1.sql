@@ -121,6 +121,8 @@ CREATE TABLE runs (
     trace TEXT,
     note TEXT,
     waiting_for TEXT,
+    -- The steps of a workflow file that it is parked at, with spaces between.
+    steps TEXT,
     failure TEXT,
     result TEXT,
     -- What its last handover passed on from the host's own state.
@@ -133,6 +135,7 @@ CREATE INDEX runs_by_start ON runs (tenant, started_at);
 CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX runs_by_key ON runs (tenant, business_key, ended_at, phase, started_at) WHERE business_key IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (tenant, parent, latch, ended_at) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_steps ON runs (tenant, workflow, program, steps) WHERE steps IS NOT NULL;
 CREATE INDEX runs_by_root ON runs (tenant, root) WHERE root IS NOT NULL;
 
 -- Apart from its run, whose row is written at every park.

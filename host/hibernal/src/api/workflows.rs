@@ -3,7 +3,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use hibernal_engine::{Deploy, Engine, Name, Workflow, WorkflowDetail, WorkflowState, limits};
+use hibernal_engine::{
+    Deploy, Engine, Graph, Name, Workflow, WorkflowDetail, WorkflowState, limits,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -19,6 +21,7 @@ pub fn routes() -> OpenApiRouter<Arc<Engine>> {
         .routes(routes!(show_workflow, deploy, delete_workflow))
         .routes(routes!(set_state))
         .routes(routes!(roll_back))
+        .routes(routes!(show_graph))
 }
 
 /// List workflows, by name
@@ -47,13 +50,13 @@ struct Granting {
     allow_http: Option<String>,
 }
 
-/// A WebAssembly component.
+/// A WebAssembly component, or a workflow file.
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]
 #[expect(dead_code, reason = "it only describes the body")]
 struct Component(Vec<u8>);
 
-/// Deploy a component as the version that new runs start on
+/// Deploy a component or a workflow file as the version that new runs start on
 #[utoipa::path(
     put, path = "/v1/workflows/{name}", params(("name" = Name, Path), Granting),
     request_body(content = Component, content_type = "application/octet-stream"),
@@ -151,5 +154,29 @@ async fn roll_back(
         engine
             .roll_back(TENANT, name, to.version.as_deref())
             .await?,
+    ))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct OfVersion {
+    /// The start of a version's digest. Left out, it is the present one.
+    version: Option<String>,
+}
+
+/// Show a workflow file's steps, the ways between them, and how many runs are at each
+#[utoipa::path(
+    get, path = "/v1/workflows/{name}/graph",
+    params(("name" = Name, Path), OfVersion),
+    responses((status = 200, body = Graph)),
+)]
+async fn show_graph(
+    State(engine): Api,
+    Route(name): Route<Name>,
+    Query(of): Query<OfVersion>,
+) -> Reply<Graph> {
+    Ok(Json(
+        engine.graph(TENANT, &name, of.version.as_deref()).await?,
     ))
 }

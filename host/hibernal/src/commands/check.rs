@@ -2,16 +2,29 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::plugin;
+use super::{plugin, programs};
+use crate::client::Connection;
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A component, or a plugin's folder, which is built first
+    /// A workflow file, a component, or a plugin's folder, which is built first
     path: PathBuf,
+    #[command(flatten)]
+    connection: Connection,
 }
 
-pub fn check(args: &Args) -> Result<()> {
+pub async fn check(args: &Args) -> Result<()> {
+    if programs::is_yaml(&args.path) {
+        programs::sources(&args.path, None, async || {
+            args.connection.workflow_names().await
+        })
+        .await?;
+        return Ok(terminal::line(format_args!(
+            "{} is a workflow file that can be deployed",
+            args.path.display()
+        ))?);
+    }
     let checked = hibernal_engine::check(&plugin::component(&args.path)?)?;
     terminal::line(format_args!(
         "{} is a {} that can be deployed",

@@ -2,6 +2,7 @@ pub mod backup;
 pub mod check;
 pub mod control;
 pub mod plugin;
+pub mod programs;
 pub mod run;
 pub mod runs;
 pub mod send;

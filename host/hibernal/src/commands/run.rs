@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hibernal_engine::{
-    Clock, Deploy, Engine, Grants, HostPattern, Label, Manifest, Name, Node, NodeConfig, Overlap,
-    Park, Run, RunKey, Scope, SkippingClock, Start, StartOutcome, Status, Stream, TenantId, Update,
+    Clock, Deploy, Engine, Grants, HostPattern, Label, Name, Node, NodeConfig, Overlap, Park, Run,
+    RunKey, Scope, SkippingClock, Start, StartOutcome, Status, Stream, TenantId, Update,
 };
 use indicatif::HumanBytes;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use super::{plugin, runs};
+use super::programs::{self, Program};
+use super::runs;
 use crate::options::{self, Hosting, Storage};
 use crate::progress::Progress;
 use crate::terminal;
@@ -24,7 +25,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A component, or a plugin's folder, which is built first
+    /// A workflow file, a component, or a plugin's folder, which is built first
     path: PathBuf,
     /// JSON, @FILE, or @- for stdin. A command reads it on its stdin
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
@@ -56,8 +57,16 @@ pub async fn run(args: Args) -> Result<()> {
         .as_ref()
         .map(|input| options::json(input, "the input"))
         .transpose()?;
-    let component = plugin::component(&args.path)?;
-    let name = plugin::name(&Manifest::of(&component)?, &args.path);
+    let deployed = async || {
+        let engine = Engine::open(args.storage.config()?).await?;
+        let all = engine.workflows(TenantId::DEFAULT, "", u32::MAX).await?;
+        Ok(all.into_iter().map(|it| it.name).collect())
+    };
+    let mut programs = programs::load(&args.path, None, deployed).await?;
+    let Program {
+        name,
+        bytes: component,
+    } = programs.pop().expect("its own is last");
     let mut config = args.storage.config()?;
     if args.skip_time {
         config.clock = Arc::new(SkippingClock::default());
@@ -85,6 +94,17 @@ pub async fn run(args: Args) -> Result<()> {
     let claimed = Node::claim(engine.clone(), config).await?;
 
     let progress = Progress::default();
+    for Program { name, bytes } in programs {
+        let stage = format!("compiling {name}, which is done once");
+        let deploy = Deploy {
+            name,
+            component: bytes.into(),
+            grants: None,
+        };
+        engine
+            .deploy(run.tenant, deploy, || progress.stage(&stage))
+            .await?;
+    }
     let deploy = Deploy {
         name: name.clone(),
         component: component.into(),

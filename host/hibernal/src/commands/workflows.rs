@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use axum::http::Method;
-use hibernal_engine::{Grants, HostPattern, Manifest, Name, Workflow, WorkflowDetail};
+use hibernal_engine::{Grants, HostPattern, Name, Workflow, WorkflowDetail};
 
-use super::plugin;
+use super::programs::{self, Program};
 use crate::api::workflows::{NewState, Rollback, Switch};
 use crate::client::Connection;
 use crate::progress::Progress;
@@ -14,7 +14,7 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct DeployArgs {
-    /// A component, or a plugin's folder, which is built first
+    /// A workflow file, a component, or a plugin's folder, which is built first
     path: PathBuf,
     /// [default: the manifest's, or else the file's]
     #[arg(long)]
@@ -30,10 +30,14 @@ pub struct DeployArgs {
 }
 
 pub async fn deploy(args: DeployArgs) -> Result<()> {
-    let component = plugin::component(&args.path)?;
-    let name = args
-        .name
-        .unwrap_or(plugin::name(&Manifest::of(&component)?, &args.path));
+    let mut programs = programs::load(&args.path, args.name, async || {
+        args.connection.workflow_names().await
+    })
+    .await?;
+    let Program {
+        name,
+        bytes: component,
+    } = programs.pop().expect("its own is last");
     let client = args.connection.open_or_create().await?;
     let grants = (args.deny_http || !args.allow_http.is_empty()).then(|| {
         Grants {
@@ -42,6 +46,16 @@ pub async fn deploy(args: DeployArgs) -> Result<()> {
         .to_string()
     });
     let progress = Progress::default();
+    for Program { name, bytes } in programs {
+        progress.stage(&format!("deploying {name}"));
+        client
+            .send(
+                Method::PUT,
+                client.to(&["workflows", name.as_str()], ())?,
+                bytes,
+            )
+            .await?;
+    }
     progress.stage(&format!("deploying {name}"));
     let answer = client
         .send(

@@ -18,7 +18,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::cursors::Cursors;
-use self::judge::Allotted;
+use self::judge::{Allotted, Verdict};
 pub use self::park::Wait;
 use super::Host;
 use crate::event::{self, Matcher};
@@ -33,6 +33,8 @@ pub struct Condition {
     /// Set if a timeout is an outcome, with this as its data.
     pub fallback: Option<Option<String>>,
     pub ended: Option<Ended>,
+    /// The id of the step that waits for it, in a workflow file.
+    pub step: Option<std::sync::Arc<str>>,
 }
 
 /// A stored format: add to the end only.
@@ -174,6 +176,7 @@ impl Host {
             timeout: None,
             fallback: None,
             ended: None,
+            step: None,
         }
     }
 
@@ -215,20 +218,42 @@ impl Host {
     pub(super) fn settle(&mut self, id: u32) -> Poll<Result<Ended>> {
         let now = self.now();
         match self.judge(id, now, &mut Allotted::default())? {
-            Some(verdict) if self.may_end(id)? => {
-                self.note_wake(verdict.cause(), verdict.how())?;
-                self.record(verdict, now)?;
-                Poll::Ready(Ok(self
-                    .get::<Condition>(id)?
-                    .ended
-                    .clone()
-                    .expect("it was recorded")))
-            }
+            Some(verdict) if self.may_end(id)? => Poll::Ready(self.end(verdict, now)),
             verdict => {
                 self.park_on(&[id], now, verdict.is_some())?;
                 Poll::Pending
             }
         }
+    }
+
+    /// As [`Self::settle`], for one of several that [`Self::park_since`] then parks on together.
+    pub fn settle_if_over(&mut self, id: u32) -> Result<Option<Ended>> {
+        if !self.may_end(id)? {
+            return Ok(None);
+        }
+        let now = self.now();
+        let verdict = self.judge(id, now, &mut Allotted::default())?;
+        verdict.map(|verdict| self.end(verdict, now)).transpose()
+    }
+
+    /// Each of these is new, or has been found not to be over at some time from `since` on.
+    pub fn park_since(&mut self, ids: &[u32], since: Time) -> Result<()> {
+        let mut over = false;
+        for &id in ids {
+            over |= !self.may_end(id)? && self.is_over(id)?;
+        }
+        self.park_on(ids, since, over)
+    }
+
+    fn end(&mut self, verdict: Verdict, now: Time) -> Result<Ended> {
+        let id = verdict.id;
+        self.note_wake(verdict.cause(), verdict.how())?;
+        self.record(verdict, now)?;
+        Ok(self
+            .get::<Condition>(id)?
+            .ended
+            .clone()
+            .expect("it was recorded"))
     }
 
     fn may_end(&self, id: u32) -> Result<bool> {

@@ -1,5 +1,8 @@
 //! What a run that parks on some conditions must be woken by.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 
 use super::{Condition, What};
@@ -21,9 +24,20 @@ pub struct Wait {
     pub has_timers: bool,
     pub waiting_for: Vec<Awaited>,
     pub is_checkpoint: bool,
+    /// Those of a workflow file that it is parked at.
+    pub steps: BTreeSet<Arc<str>>,
 }
 
 impl Wait {
+    pub fn checkpoint(now: Time) -> Self {
+        Self {
+            wake_at: Some(now),
+            waiting_for: vec![Awaited::new("checkpoint", None, None)],
+            is_checkpoint: true,
+            ..Self::default()
+        }
+    }
+
     pub fn status(&self) -> Status {
         match (self.is_checkpoint, self.listening) {
             (true, _) => Status::Running,
@@ -32,11 +46,18 @@ impl Wait {
         }
     }
 
+    /// With spaces between. There are few enough to fit in an index.
+    pub fn shown_steps(&self) -> Option<String> {
+        let shown = self.steps.iter().take(2 * MAX_SHOWN).map(|step| &**step);
+        (!self.steps.is_empty()).then(|| Vec::from_iter(shown).join(" "))
+    }
+
     fn wake_by(&mut self, time: Time) {
         self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
     }
 
-    fn add(&mut self, what: &What, timeout: Option<Time>) {
+    fn add(&mut self, Condition { what, step, .. }: &Condition, timeout: Option<Time>) {
+        self.steps.extend(step.clone());
         self.listening |= what.due().is_none();
         self.has_timers |= matches!(what, What::Pause(_) | What::Snooze(_));
         self.listeners.extend(match what.clone() {
@@ -50,11 +71,10 @@ impl Wait {
         });
         if self.waiting_for.len() < MAX_SHOWN {
             let (kind, name) = what.describe();
-            self.waiting_for.push(Awaited::new(
-                kind,
-                name,
-                what.due().into_iter().chain(timeout).min(),
-            ));
+            self.waiting_for.push(Awaited {
+                step: step.as_deref().map(str::to_owned),
+                ..Awaited::new(kind, name, what.due().into_iter().chain(timeout).min())
+            });
         }
     }
 }
@@ -87,7 +107,7 @@ impl Host {
                 What::Group { members, .. } => {
                     open.extend(members.iter().rev().map(|&member| (member, timeout)))
                 }
-                what => wait.add(what, timeout),
+                _ => wait.add(condition, timeout),
             }
         }
         if only_sleeps && self.context.run.halt_at.is_some() && !self.has_seen_cancel() {

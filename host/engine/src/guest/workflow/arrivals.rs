@@ -14,9 +14,9 @@ use crate::{Code, Json, Label, Name};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct EventOptions {
-    key: Option<String>,
-    fields: Vec<(String, String)>,
-    filter: Option<String>,
+    pub key: Option<String>,
+    pub fields: Vec<(String, String)>,
+    pub filter: Option<String>,
 }
 
 fn make(host: &mut Host, what: impl FnOnce(&mut Host) -> Result<What>) -> Made {
@@ -61,13 +61,7 @@ pub fn link(wait: &mut Interface<Host>) {
         },
     )
     .func("link", |host: &mut Host, name: String| {
-        make(host, |host| {
-            let name = name.parse()?;
-            Ok(What::Link {
-                topic: host.state.carried.links.awaited(&name)?,
-                name,
-            })
-        })
+        make(host, |host| use_of_link(host, name.parse()?))
     })
     .func("child", |host: &mut Host, id: String| {
         make(host, |host| child(host, id.parse()?))
@@ -78,19 +72,12 @@ pub fn link(wait: &mut Interface<Host>) {
     .func(
         "variable",
         |host: &mut Host, name: String, after: Option<u64>| {
-            make(host, |host| {
-                let name = name.parse()?;
-                let after = match after {
-                    Some(version) => version.try_into().unwrap_or(i64::MAX),
-                    None => host.variable(&name)?.map_or(0, |variable| variable.version),
-                };
-                Ok(What::Variable { name, after })
-            })
+            make(host, |host| variable(host, name.parse()?, after))
         },
     );
 }
 
-fn event(host: &mut Host, name: Name, options: EventOptions) -> Result<What> {
+pub fn event(host: &mut Host, name: Name, options: EventOptions) -> Result<What> {
     let filter = options
         .filter
         .map(|filter| filter.parse::<Expression>())
@@ -119,7 +106,7 @@ fn event(host: &mut Host, name: Name, options: EventOptions) -> Result<What> {
     })
 }
 
-fn receipt(host: &mut Host, id: &str, types: &[String]) -> Result<What> {
+pub fn receipt(host: &mut Host, id: &str, types: &[String]) -> Result<What> {
     let id = bare_message_id(id)?;
     if host.sender_of(&id)?.as_ref() != Some(&host.context.stored.run.id) {
         bail!(Code::NotFound.error(format!(
@@ -143,7 +130,7 @@ fn receipt(host: &mut Host, id: &str, types: &[String]) -> Result<What> {
     })
 }
 
-fn child(host: &Host, id: Name) -> Result<What> {
+pub fn child(host: &Host, id: Name) -> Result<What> {
     if !host.effects.children.contains(&id)
         && host
             .context
@@ -154,4 +141,19 @@ fn child(host: &Host, id: Name) -> Result<What> {
         bail!(Code::NotFound.error(format!("this run has no child {id}")));
     }
     Ok(What::Child(id))
+}
+
+pub fn use_of_link(host: &mut Host, name: Name) -> Result<What> {
+    Ok(What::Link {
+        topic: host.state.carried.links.awaited(&name)?,
+        name,
+    })
+}
+
+pub fn variable(host: &mut Host, name: Name, after: Option<u64>) -> Result<What> {
+    let after = match after {
+        Some(version) => version.try_into().unwrap_or(i64::MAX),
+        None => host.variable(&name)?.map_or(0, |variable| variable.version),
+    };
+    Ok(What::Variable { name, after })
 }

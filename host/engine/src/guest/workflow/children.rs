@@ -12,9 +12,10 @@ use crate::{Json, Name, Start};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ChildOptions {
-    key: Option<String>,
-    group: Option<String>,
-    detached: bool,
+    pub key: Option<String>,
+    pub group: Option<String>,
+    pub detached: bool,
+    pub deadline: Option<String>,
 }
 
 pub fn link(children: &mut Interface<Host>) {
@@ -47,7 +48,12 @@ pub fn link(children: &mut Interface<Host>) {
         );
 }
 
-fn start(host: &mut Host, workflow: Name, input: &str, options: ChildOptions) -> Result<String> {
+pub fn start(
+    host: &mut Host,
+    workflow: Name,
+    input: &str,
+    options: ChildOptions,
+) -> Result<String> {
     if !host.effects.startable.contains(&workflow) {
         host.context
             .stored
@@ -60,6 +66,7 @@ fn start(host: &mut Host, workflow: Name, input: &str, options: ChildOptions) ->
         id: Some(id.clone()),
         input: Some(Json::parse(input, "the child's input")?),
         key: options.key.map(|key| key.parse()).transpose()?,
+        deadline: options.deadline,
         ..Start::new(workflow)
     };
     let latch: Option<Name> = options.group.map(|group| group.parse()).transpose()?;

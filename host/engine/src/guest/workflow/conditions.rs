@@ -8,20 +8,20 @@ use hibernal_snapshot::{Interface, record};
 
 use super::{Answer, answer};
 use crate::guest::Host;
-use crate::guest::condition::Condition;
+use crate::guest::condition::{Condition, Ended};
 use crate::guest::wasi::poll::Pollable;
 use crate::store::Command;
 use crate::{Code, Json, Time, limits};
 
 record! {
-    struct Outcome {
-        target: Option<i64>,
-        resumed_at: i64,
-        waited_ms: u64,
-        waited_seconds: f64,
-        timed_out: bool,
-        met: Vec<u32>,
-        data: Option<String>,
+    pub struct Outcome {
+        pub target: Option<i64>,
+        pub resumed_at: i64,
+        pub waited_ms: u64,
+        pub waited_seconds: f64,
+        pub timed_out: bool,
+        pub met: Vec<u32>,
+        pub data: Option<String>,
     }
 }
 
@@ -48,11 +48,9 @@ pub fn link(types: &mut Interface<Host>) {
         .func(
             "[method]condition.timeout-at",
             |host: &mut Host, this: This, when: String| {
-                let (now, zone) = (host.now().to_utc(), host.zone()?);
+                let (now, zone) = (host.now(), host.zone()?);
                 change(host, this, |condition| {
-                    condition.timeout =
-                        Some(hibernal_when::until(&when, &Default::default(), now, zone)?.into());
-                    Ok(())
+                    timeout_at(&when, now, zone).map(|at| condition.timeout = Some(at))
                 })
             },
         )
@@ -92,8 +90,12 @@ pub fn link(types: &mut Interface<Host>) {
         );
 }
 
-pub(super) fn timeout(since: Time, after: &str) -> crate::Result<Time> {
+pub fn timeout(since: Time, after: &str) -> crate::Result<Time> {
     since.limit_after(hibernal_when::duration(after)?, "a timeout")
+}
+
+pub fn timeout_at(when: &str, now: Time, zone: chrono_tz::Tz) -> crate::Result<Time> {
+    Ok(hibernal_when::until(when, &Default::default(), now.to_utc(), zone)?.into())
 }
 
 fn change(
@@ -124,26 +126,28 @@ fn reply(host: &mut Host, this: This, reply: crate::Result<String>) -> Result<()
 fn wait(host: &mut Host, this: This) -> Poll<Answer<Outcome>> {
     let ended = ready!(host.settle(this.0))?;
     let condition = host.get(this)?;
+    Poll::Ready(answer(|| outcome(condition, ended)))
+}
+
+pub fn outcome(condition: &Condition, ended: Ended) -> Result<Outcome> {
     let waited = ended.resumed_at.since(condition.since);
-    Poll::Ready(answer(|| {
-        let data = match (ended.timed_out, &condition.fallback) {
-            (false, _) => ended.data?,
-            (true, Some(default)) => default.clone(),
-            (true, None) => {
-                bail!(Code::TimedOut.error(format!(
-                    "the wait for {} timed out at {}",
-                    condition.what, ended.happened_at
-                )))
-            }
-        };
-        Ok(Outcome {
-            target: condition.what.due().or(condition.timeout).map(Time::millis),
-            resumed_at: ended.resumed_at.millis(),
-            waited_ms: waited.as_millis() as u64,
-            waited_seconds: waited.as_secs_f64(),
-            timed_out: ended.timed_out,
-            met: ended.met,
-            data,
-        })
-    }))
+    let data = match (ended.timed_out, &condition.fallback) {
+        (false, _) => ended.data?,
+        (true, Some(default)) => default.clone(),
+        (true, None) => {
+            bail!(Code::TimedOut.error(format!(
+                "the wait for {} timed out at {}",
+                condition.what, ended.happened_at
+            )))
+        }
+    };
+    Ok(Outcome {
+        target: condition.what.due().or(condition.timeout).map(Time::millis),
+        resumed_at: ended.resumed_at.millis(),
+        waited_ms: waited.as_millis() as u64,
+        waited_seconds: waited.as_secs_f64(),
+        timed_out: ended.timed_out,
+        met: ended.met,
+        data,
+    })
 }

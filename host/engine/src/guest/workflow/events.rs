@@ -44,7 +44,7 @@ pub fn link(events: &mut Interface<Host>) {
         .func("signal", signal);
 }
 
-fn publish(host: &mut Host, event: Event) -> Result<Own<Condition>> {
+pub fn publish(host: &mut Host, event: Event) -> Result<Own<Condition>> {
     event.check()?;
     let tenant = host.context.stored.run.tenant;
     host.ask(None, |question| {
@@ -52,7 +52,7 @@ fn publish(host: &mut Host, event: Event) -> Result<Own<Condition>> {
     })
 }
 
-fn signal(host: &mut Host, target: String, name: String, payload: String) -> Made {
+pub fn signal(host: &mut Host, target: String, name: String, payload: String) -> Made {
     answer(|| {
         let (target, name, payload): (Name, Name, _) = (
             target.parse()?,

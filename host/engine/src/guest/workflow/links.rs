@@ -89,8 +89,7 @@ pub fn link(links: &mut Interface<Host>) {
             set_auth(host, this, secret.parse().map(|secret| Auth::Basic { user, secret }))
         })
         .func("[method]callback-options.header-auth", |host: &mut Host, this: Options, name: String, secret: String| {
-            let name = name.parse::<HeaderName>().map_err(|_| invalid(format!("{name:.80?} is not a header's name")));
-            set_auth(host, this, name.and_then(|name| Ok(Auth::Header { name: name.to_string(), secret: secret.parse()? })))
+            set_auth(host, this, header_auth(&name, &secret))
         })
         .func("[method]callback-options.signed", |host: &mut Host, this: Options, secret: String| {
             set_auth(host, this, secret.parse().map(|secret| Auth::Signed { secret }))
@@ -136,6 +135,16 @@ pub fn link(links: &mut Interface<Host>) {
         });
 }
 
+pub fn header_auth(name: &str, secret: &str) -> crate::Result<Auth> {
+    let name = name
+        .parse::<HeaderName>()
+        .map_err(|_| invalid(format!("{name:.80?} is not a header's name")))?;
+    Ok(Auth::Header {
+        name: name.to_string(),
+        secret: secret.parse()?,
+    })
+}
+
 fn set_auth(host: &mut Host, this: Options, auth: crate::Result<Auth>) -> Result<()> {
     let CallbackOptions(callback, mistake) = host.get_mut(this)?;
     match auth {
@@ -158,6 +167,10 @@ fn add_field(host: &mut Host, this: PageHandle, field: crate::Result<Field>) -> 
 fn page(host: &Host, this: PageHandle) -> Result<Page> {
     let PageOptions(page, mistake) = host.get(this)?.clone();
     mistake.map_or(Ok(()), Err)?;
+    checked_page(page)
+}
+
+pub fn checked_page(page: Page) -> Result<Page> {
     let mut names = HashSet::new();
     for Field {
         name,
@@ -181,6 +194,10 @@ fn page(host: &Host, this: PageHandle) -> Result<Page> {
 
 fn callback(host: &Host, CallbackOptions(callback, mistake): CallbackOptions) -> Result<Callback> {
     mistake.map_or(Ok(()), Err)?;
+    checked_callback(host, callback)
+}
+
+pub fn checked_callback(host: &Host, callback: Callback) -> Result<Callback> {
     let methods = [
         Method::GET,
         Method::POST,
@@ -225,7 +242,7 @@ fn callback(host: &Host, CallbackOptions(callback, mistake): CallbackOptions) ->
     Ok(callback)
 }
 
-fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
+pub fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
     let plain = versioned::encode(&kind);
     limits::check_bytes(plain.len(), limits::LINK_BYTES, "a link's page or response")?;
     if let Some(Round {
@@ -248,6 +265,10 @@ fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
         }
         host.state.carried.links.0.remove(&name);
     }
+    let token = link::token(host.context.stored.run.tenant, &rand::random());
+    if let Some(observer) = &host.context.config.observer {
+        observer.link(&name, &token, &kind);
+    }
     let new_round = || Round {
         topic: format!("link:{}", Name::random()),
         awaited: false,
@@ -262,7 +283,7 @@ fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
         .or_insert_with(new_round);
     round.reusable |= matches!(kind, LinkKind::Callback(Callback { reusable: true, .. }));
     let (topic, stored) = (round.topic.clone(), &host.context.stored);
-    let token = link::token(stored.run.tenant, &rand::random());
+
     let sealed = stored.seal(Sealed::Link { topic: &topic }, &plain);
     host.command(Command::MintLink {
         hash: link::hash(&token),

@@ -15,18 +15,18 @@ use crate::guest::{Host, Mail, Outbound};
 use crate::store::Command;
 use crate::{Code, Error, Label, Name, limits, versioned};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Draft {
-    subject: String,
-    sender: Option<String>,
-    to: Vec<String>,
-    cc: Vec<String>,
-    bcc: Vec<String>,
-    reply_to: Vec<String>,
-    text: Option<String>,
-    html: Option<String>,
+    pub subject: String,
+    pub sender: Option<String>,
+    pub to: Vec<String>,
+    pub cc: Vec<String>,
+    pub bcc: Vec<String>,
+    pub reply_to: Vec<String>,
+    pub text: Option<String>,
+    pub html: Option<String>,
     /// File name, media type and content.
-    attachments: Vec<(String, String, serde_bytes::ByteBuf)>,
+    pub attachments: Vec<(String, String, serde_bytes::ByteBuf)>,
 }
 
 pub fn link(mail: &mut Interface<Host>) {
@@ -96,7 +96,7 @@ impl Host {
     }
 }
 
-fn track(host: &mut Host, message_id: Label) -> Result<()> {
+pub fn track(host: &mut Host, message_id: Label) -> Result<()> {
     if host
         .sender_of(&message_id)?
         .is_some_and(|sender| sender != host.context.stored.run.id)
@@ -110,7 +110,7 @@ fn track(host: &mut Host, message_id: Label) -> Result<()> {
     Ok(())
 }
 
-fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condition>)> {
+pub fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condition>)> {
     let Some(mailer) = &host.context.config.mailer else {
         bail!(
             Code::MailFailed
@@ -132,6 +132,9 @@ fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condition>
         .message_id(Some(format!("<{message_id}>")))
         .date(host.now().to_utc().into());
     let message = draft.build(headers.from(sender))?;
+    if let Some(observer) = &host.context.config.observer {
+        observer.mail(message_id.as_str(), draft);
+    }
     let (envelope, message) = (message.envelope(), message.formatted());
     limits::check_bytes(message.len(), limits::MAIL_BYTES, "the mail")?;
     let (from, to) = (
@@ -162,7 +165,7 @@ fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condition>
     Ok((message_id.to_string(), taken))
 }
 
-fn mailbox(address: &str) -> crate::Result<Mailbox> {
+pub fn mailbox(address: &str) -> crate::Result<Mailbox> {
     address
         .trim()
         .parse()

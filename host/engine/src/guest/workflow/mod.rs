@@ -1,14 +1,14 @@
 //! The `hibernal:workflow` package.
 
-mod arrivals;
-mod children;
-mod conditions;
-mod events;
-mod links;
-mod mail;
-mod run;
-mod shared;
-mod waits;
+pub mod arrivals;
+pub mod children;
+pub mod conditions;
+pub mod events;
+pub mod links;
+pub mod mail;
+pub mod run;
+pub mod shared;
+pub mod waits;
 
 use hibernal_snapshot::abi::{Borrow, Own};
 use hibernal_snapshot::{Interface, Linker, record};
@@ -32,9 +32,9 @@ record! {
     }
 
     /// An error that the guest can handle.
-    struct Refusal {
-        code: String,
-        message: String,
+    pub struct Refusal {
+        pub code: String,
+        pub message: String,
     }
 }
 
@@ -72,7 +72,7 @@ fn setter<R: Kept>(
 }
 
 impl Host {
-    fn begin(&mut self, what: What) -> anyhow::Result<Own<Condition>> {
+    pub fn begin(&mut self, what: What) -> anyhow::Result<Own<Condition>> {
         self.add(self.condition(what, self.now()))
     }
 
@@ -80,7 +80,7 @@ impl Host {
         options.map_or_else(|| Ok(R::default()), |options| self.get(options).cloned())
     }
 
-    fn command(&mut self, command: Command) -> crate::Result<()> {
+    pub fn command(&mut self, command: Command) -> crate::Result<()> {
         if self.effects.commands.len() >= limits::COMMANDS_PER_SLICE {
             let message = format!(
                 "the step asked for more than {} things between two waits",

@@ -9,7 +9,7 @@ use super::{Refusal, answer};
 use crate::guest::{Context, Host, Stop, Wait};
 use crate::limits::LABELS_PER_RUN;
 use crate::store::Command;
-use crate::{Awaited, Code, Json, Label, Name, Stream};
+use crate::{Code, Json, Label, Name, Stream};
 
 pub fn link(run: &mut Interface<Host>) {
     run.func("id", |host: &mut Host| {
@@ -36,11 +36,7 @@ pub fn link(run: &mut Interface<Host>) {
         })
     })
     .func("set-status", |host: &mut Host, status: String| {
-        answer(|| {
-            Ok(host.command(Command::SetNote(
-                (!status.is_empty()).then(|| status.parse()).transpose()?,
-            ))?)
-        })
+        answer(|| set_status(host, &status))
     })
     .func(
         "set-label",
@@ -64,7 +60,7 @@ pub fn link(run: &mut Interface<Host>) {
 }
 
 /// A UUID, which is what providers suggest. A run that reuses an id, or hands over, gets new keys.
-fn idempotency_key(host: &mut Host, name: String) -> Result<String> {
+pub fn idempotency_key(host: &mut Host, name: String) -> Result<String> {
     let Context { stored, run, .. } = &host.context;
     let identity = postcard::to_stdvec(&(
         stored.run.tenant.0,
@@ -82,7 +78,7 @@ fn idempotency_key(host: &mut Host, name: String) -> Result<String> {
 }
 
 /// An unknown level is no reason to lose the line, or the run.
-fn log(host: &mut Host, level: String, message: String) -> Result<()> {
+pub fn log(host: &mut Host, level: String, message: String) -> Result<()> {
     let stream = match level.to_lowercase().as_str() {
         "debug" | "trace" => Stream::Debug,
         "warn" | "warning" => Stream::Warn,
@@ -97,16 +93,16 @@ fn checkpoint(host: &mut Host) -> Poll<Result<()>> {
         return Poll::Ready(Ok(()));
     }
     host.state.in_checkpoint = true;
-    host.effects.wait = Wait {
-        wake_at: Some(host.now()),
-        waiting_for: vec![Awaited::new("checkpoint", None, None)],
-        is_checkpoint: true,
-        ..Wait::default()
-    };
+    host.set_wait(Wait::checkpoint(host.now()));
     Poll::Pending
 }
 
-fn set_label(host: &mut Host, name: Name, value: Option<Label>) -> Result<()> {
+pub fn set_status(host: &mut Host, status: &str) -> Result<()> {
+    let note = (!status.is_empty()).then(|| status.parse()).transpose()?;
+    Ok(host.command(Command::SetNote(note))?)
+}
+
+pub fn set_label(host: &mut Host, name: Name, value: Option<Label>) -> Result<()> {
     ensure!(
         !name.as_str().contains('='),
         Code::InvalidInput.error("a label's name cannot have a =")

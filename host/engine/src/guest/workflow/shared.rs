@@ -12,7 +12,12 @@ use crate::store::{Command, Expect, SetVariable};
 use crate::{Code, Json, Name, Result, Variable, limits, ops};
 
 impl Host {
-    pub(super) fn variable(&self, name: &Name) -> Result<Option<Variable>> {
+    pub fn read_secret(&self, name: &Name) -> Result<String> {
+        let stored = &self.context.stored;
+        stored.read(|store, run| ops::read_secret(store, &stored.keys, run.tenant, name))
+    }
+
+    pub fn variable(&self, name: &Name) -> Result<Option<Variable>> {
         self.context
             .stored
             .read(|store, run| store.variable(run.tenant, name))
@@ -63,7 +68,7 @@ fn set(host: &mut Host, name: &str, value: &str, expect: Expect) -> Poll<Answer<
     Poll::Ready(answer(|| Ok(ended.data?.unwrap_or_default().parse()?)))
 }
 
-fn ask_to_set(
+pub fn ask_to_set(
     host: &mut Host,
     name: &str,
     value: &str,
@@ -81,10 +86,6 @@ fn ask_to_set(
 
 pub fn link_secrets(secrets: &mut Interface<Host>) {
     secrets.func("get", |host: &mut Host, name: String| {
-        answer(|| {
-            let (name, stored) = (name.parse()?, &host.context.stored);
-            Ok(stored
-                .read(|store, run| ops::read_secret(store, &stored.keys, run.tenant, &name))?)
-        })
+        answer(|| Ok(host.read_secret(&name.parse()?)?))
     });
 }

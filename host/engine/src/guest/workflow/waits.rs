@@ -23,7 +23,7 @@ fn make(host: &mut Host, what: impl FnOnce(Time) -> Result<What>) -> Made {
     answer(|| host.add(host.condition(what(now)?, now)))
 }
 
-fn pause(host: &mut Host, length: Result<TimeDelta>) -> Made {
+pub fn pause(host: &mut Host, length: Result<TimeDelta>) -> Made {
     make(host, |now| {
         Ok(What::Pause(
             hibernal_when::after(now.to_utc(), length?)?.into(),
@@ -31,7 +31,7 @@ fn pause(host: &mut Host, length: Result<TimeDelta>) -> Made {
     })
 }
 
-fn length_or(text: Option<String>, default_seconds: i64) -> Result<TimeDelta> {
+pub fn length_or(text: Option<String>, default_seconds: i64) -> Result<TimeDelta> {
     Ok(
         text.map_or(Ok(TimeDelta::seconds(default_seconds)), |text| {
             hibernal_when::duration(&text)
@@ -39,7 +39,7 @@ fn length_or(text: Option<String>, default_seconds: i64) -> Result<TimeDelta> {
     )
 }
 
-fn random_length(min: Option<String>, max: Option<String>) -> Result<TimeDelta> {
+pub fn random_length(min: Option<String>, max: Option<String>) -> Result<TimeDelta> {
     let (min, max) = (length_or(min, 1)?, length_or(max, 2)?);
     if min > max {
         let (min, max) = (
@@ -75,17 +75,23 @@ pub fn link_wait(wait: &mut Interface<Host>) {
     );
 }
 
+pub type Reader =
+    fn(&str, &Options, DateTime<Utc>, Tz) -> Result<DateTime<Utc>, hibernal_when::Error>;
+
+pub fn snooze(host: &mut Host, read: Reader, text: &str, options: &Options) -> Made {
+    let zone = host.zone()?;
+    make(host, |now| {
+        Ok(What::Snooze(
+            read(text, options, now.to_utc(), zone)?.into(),
+        ))
+    })
+}
+
 pub fn link_snooze(snooze: &mut Interface<Host>) {
-    type Reader =
-        fn(&str, &Options, DateTime<Utc>, Tz) -> Result<DateTime<Utc>, hibernal_when::Error>;
     let reading = |read: Reader| {
         move |host: &mut Host, text: String, options: Option<Borrow<SnoozeOptions>>| {
-            let (SnoozeOptions(options), zone) = (host.options(options)?, host.zone()?);
-            make(host, |now| {
-                Ok(What::Snooze(
-                    read(&text, &options, now.to_utc(), zone)?.into(),
-                ))
-            })
+            let SnoozeOptions(options) = host.options(options)?;
+            self::snooze(host, read, &text, &options)
         }
     };
     snooze
@@ -125,7 +131,7 @@ pub fn link_groups(wait: &mut Interface<Host>) {
         .func("all", grouping(true));
 }
 
-fn group(host: &mut Host, all: bool, members: &[Borrow<Condition>], after: &str) -> Made {
+pub fn group(host: &mut Host, all: bool, members: &[Borrow<Condition>], after: &str) -> Made {
     let (mut size, mut depth) = (0, 1);
     for &member in members {
         size += 1;

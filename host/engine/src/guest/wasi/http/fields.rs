@@ -39,7 +39,7 @@ impl Host {
         self.add(Fields { entries, mutable })
     }
 
-    fn hold_headers(&mut self, entries: &Headers) -> Result<()> {
+    pub(super) fn hold_headers(&mut self, entries: &Headers) -> Result<()> {
         limits::check_bytes(
             header_bytes(entries),
             HTTP_HEADER_BYTES,
@@ -104,7 +104,7 @@ fn values(host: &mut Host, this: This, name: String) -> Result<Vec<Vec<u8>>> {
     Ok(named.map(|(_, value)| value.clone()).collect())
 }
 
-fn check(name: &str, values: &[Vec<u8>]) -> Result<(), HeaderError> {
+pub(super) fn check(name: &str, values: &[Vec<u8>]) -> Result<(), HeaderError> {
     let name: HeaderName = name.parse().map_err(|_| HeaderError::InvalidSyntax)?;
     if values
         .iter()

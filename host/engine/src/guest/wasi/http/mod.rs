@@ -10,6 +10,7 @@ mod request;
 mod response;
 mod send;
 mod types;
+mod whole;
 
 use hibernal_snapshot::Linker;
 use hibernal_snapshot::abi::Borrow;

@@ -51,7 +51,7 @@ pub struct FutureTrailers {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct StoredBody {
     pub exchange: u32,
-    first_part: i64,
+    pub(super) first_part: i64,
     pub length: u64,
 }
 
@@ -184,7 +184,7 @@ fn take_response(
 }
 
 impl Host {
-    fn topic(&self, exchange: u32) -> Result<String> {
+    pub(super) fn topic(&self, exchange: u32) -> Result<String> {
         match &self.get::<Condition>(exchange)?.what {
             What::Response { topic, .. } => Ok(topic.clone()),
             _ => bail!("a response has lost its request"),
