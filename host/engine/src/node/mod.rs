@@ -10,6 +10,7 @@ mod dispatch;
 mod http_client;
 mod mailer;
 mod observer;
+mod priority;
 mod schedule;
 mod slice;
 mod sweep;

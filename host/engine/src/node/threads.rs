@@ -1,8 +1,8 @@
 //! The threads that run guests.
 //!
 //! Most slices take microseconds, so a few *lanes* serve them all, with the tenants in turn. A slice
-//! that lasts gives up its lane to a new thread, and goes on at a low priority. So it holds up
-//! neither other slices, nor timers, nor the API.
+//! that lasts gives up its lane to a new thread, and if it goes on computing gets a low priority.
+//! So it holds up neither other slices, nor timers, nor the API.
 
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use super::GUEST_STACK_BYTES;
+use super::{GUEST_STACK_BYTES, priority};
 use crate::{Code, Error, Result, TenantId};
 
 /// A guest's stack, and room for the host's functions on top of it.
@@ -40,7 +40,8 @@ struct State {
     turns: VecDeque<TenantId>,
     lanes: Vec<Lane>,
     idle: usize,
-    long_slices: usize,
+    /// By thread: its CPU time when it lost its lane, until its priority is lowered.
+    long_slices: HashMap<i32, Option<Duration>>,
     /// Whether any job has begun since the watcher last looked, and whether it looks.
     has_worked: bool,
     is_watched: bool,
@@ -120,16 +121,10 @@ impl Pool {
         if waiting.len() == 1 {
             state.turns.push_back(tenant);
         }
-        let (has_idle, was_watched) = (
-            state.idle > 0,
-            std::mem::replace(&mut state.is_watched, true),
-        );
+        let has_idle = state.idle > 0;
         drop(state);
         if has_idle {
             self.has_jobs.notify_one();
-        }
-        if !was_watched {
-            self.is_busy.notify_one();
         }
     }
 
@@ -152,12 +147,16 @@ impl Pool {
                 continue;
             };
             (state.lanes[lane].busy, state.has_worked) = (Some((Instant::now(), thread)), true);
+            let was_watched = std::mem::replace(&mut state.is_watched, true);
             drop(state);
+            if !was_watched {
+                self.is_busy.notify_one();
+            }
             _ = catch_unwind(AssertUnwindSafe(job));
             state = self.lock();
             state.finish(tenant);
             if state.lanes[lane].holder != holder {
-                state.long_slices -= 1;
+                state.long_slices.remove(&thread);
                 return self.has_jobs.notify_one();
             }
             state.lanes[lane].busy = None;
@@ -168,10 +167,7 @@ impl Pool {
     fn watch(self: Arc<Self>) {
         let mut state = self.lock();
         while !state.is_closed {
-            state.is_watched = std::mem::take(&mut state.has_worked)
-                || !state.queues.is_empty()
-                    && (!state.turns.is_empty()
-                        || state.lanes.iter().any(|lane| lane.busy.is_some()));
+            state.is_watched = std::mem::take(&mut state.has_worked) || state.needs_watching();
             if !state.is_watched {
                 state = self.is_busy.wait(state).expect("no panic holds this lock");
             }
@@ -181,15 +177,20 @@ impl Pool {
             let State {
                 lanes, long_slices, ..
             } = &mut *state;
+            // By CPU time, since on a busy machine a short slice can last too.
+            for (&thread, before) in long_slices.iter_mut() {
+                if before.take_if(|before| priority::cpu_time(thread) > *before + LANE_TIME).is_some() {
+                    priority::lower(thread);
+                }
+            }
             for (position, lane) in lanes.iter_mut().enumerate() {
                 if let Some((since, thread)) = lane.busy
                     && since.elapsed() > LANE_TIME
-                    && *long_slices < MAX_LONG_SLICES
+                    && long_slices.len() < MAX_LONG_SLICES
                     && self.spawn(position, lane.holder + 1).is_ok()
                 {
-                    priority::lower(thread);
                     (lane.holder, lane.busy) = (lane.holder + 1, None);
-                    *long_slices += 1;
+                    long_slices.insert(thread, Some(priority::cpu_time(thread)));
                 }
             }
         }
@@ -197,6 +198,10 @@ impl Pool {
 }
 
 impl State {
+    fn needs_watching(&self) -> bool {
+        self.lanes.iter().any(|lane| lane.busy.is_some()) || self.long_slices.values().any(Option::is_some)
+    }
+
     fn next_job(&mut self, per_tenant: usize) -> Option<(TenantId, Job)> {
         let turn = self
             .turns
@@ -218,31 +223,6 @@ impl State {
             self.queues.remove(&tenant);
         }
     }
-}
-
-/// Only Linux gives each thread a priority of its own.
-#[cfg(target_os = "linux")]
-mod priority {
-    /// About a tenth of an ordinary thread's share.
-    const LOW: i32 = 10;
-
-    pub fn this_thread() -> i32 {
-        // SAFETY: it takes nothing, and cannot fail.
-        unsafe { libc::gettid() }
-    }
-
-    pub fn lower(thread: i32) {
-        _ = rustix::process::setpriority_process(rustix::process::Pid::from_raw(thread), LOW);
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod priority {
-    pub fn this_thread() -> i32 {
-        0
-    }
-
-    pub fn lower(_: i32) {}
 }
 
 #[cfg(test)]

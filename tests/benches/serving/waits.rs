@@ -1,43 +1,12 @@
-//! Measures a server's latencies and its idle cost, and prints them as Markdown.
-//! `docs/performance.md` gives the method.
-
-#[expect(
-    dead_code,
-    unused_imports,
-    unused_macros,
-    reason = "the tests use the rest"
-)]
-#[path = "../blackbox/harness/mod.rs"]
-mod harness;
-
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::thread::{scope, sleep};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use self::harness::{Host, Server, integer, items};
-
-/// Microseconds, in order.
-struct Samples(Vec<i64>);
-
-impl Samples {
-    fn new(samples: impl Iterator<Item = i64>) -> Self {
-        let mut samples: Vec<_> = samples.collect();
-        samples.sort_unstable();
-        Self(samples)
-    }
-
-    fn millis(&self, percentile: usize) -> f64 {
-        self.0[(self.0.len() - 1) * percentile / 100] as f64 / 1e3
-    }
-}
-
-fn row(measure: &str, figure: f64, most: f64, unit: &str, detail: &str) {
-    let verdict = if figure <= most { "" } else { ", **missed**" };
-    println!("| {measure} | {figure:.2} {unit} | ≤ {most:.2} {unit}{verdict} | {detail} |");
-}
+use crate::harness::{Host, Server, integer, items};
+use crate::measure::{Samples, now_micros, row};
 
 /// What a small commit costs at the least: a page overwritten in the data folder, and flushed.
 fn fsync(host: &Host) -> f64 {
@@ -52,7 +21,12 @@ fn fsync(host: &Host) -> f64 {
     Samples::new((0..300).map(flush)).millis(50)
 }
 
-fn events(state: &str, restart: bool) {
+pub fn events() {
+    events_to("just parked", false);
+    events_to("after a restart", true);
+}
+
+fn events_to(state: &str, restart: bool) {
     const RUNS: usize = 500;
     let mut server = Server::sqlite();
     let ids: Vec<_> = (0..RUNS).map(|number| format!("r{number}")).collect();
@@ -67,7 +41,7 @@ fn events(state: &str, restart: bool) {
         }
         for id in batch {
             sleep(Duration::from_millis(5));
-            sent.push(UNIX_EPOCH.elapsed().unwrap().as_micros() as i64);
+            sent.push(now_micros());
             server.publish("go", Some(id), json!({"n": 1}));
             sleep(Duration::from_millis(5));
         }
@@ -89,7 +63,7 @@ fn events(state: &str, restart: bool) {
     );
 }
 
-fn timers() {
+pub fn timers() {
     let server = Server::sqlite();
     let ids: Vec<_> = (0..100).map(|number| format!("r{number}")).collect();
     for (number, id) in ids.iter().enumerate() {
@@ -112,7 +86,7 @@ fn timers() {
     );
 }
 
-fn idle() {
+pub fn idle() {
     const WATCHED: Duration = Duration::from_secs(30);
     let mut server = Server::sqlite();
     scope(|threads| {
@@ -140,10 +114,3 @@ fn idle() {
     );
 }
 
-fn main() {
-    println!("| Measure | Figure | Target | Detail |\n|---|--:|---|---|");
-    events("just parked", false);
-    events("after a restart", true);
-    timers();
-    idle();
-}
