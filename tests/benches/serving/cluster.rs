@@ -26,7 +26,13 @@ pub fn wake_across_nodes() {
         other.signal(&id, "go");
         integer(&other.result(&id)[1]) - sent
     }));
-    row("Signal to resumed step across nodes, p50", delays.millis(50), 10.0, "ms", &format!("p99 {:.2} ms", delays.millis(99)));
+    row(
+        "Signal to resumed step across nodes, p50",
+        delays.millis(50),
+        10.0,
+        "ms",
+        &format!("p99 {:.2} ms", delays.millis(99)),
+    );
 }
 
 /// From the fault until the last of 200 runs that the node had claimed goes on.
@@ -44,6 +50,12 @@ pub fn takeover() {
         ids.iter().for_each(|id| other.signal(id, "go"));
         let delays = Samples::new(ids.iter().map(|id| integer(&other.result(id)[1]) - struck));
         let detail = format!("the first after {:.2} s", delays.millis(0) / 1e3);
-        row(&format!("A {fault} node's runs go on, the last"), delays.millis(100) / 1e3, 10.0, "s", &detail);
+        row(
+            &format!("A {fault} node's runs go on, the last"),
+            delays.millis(100) / 1e3,
+            10.0,
+            "s",
+            &detail,
+        );
     }
 }

@@ -13,13 +13,24 @@ pub fn beside_a_spinning_tenant() {
     let server = Server::sqlite();
     let tenant = server.post("tenants", json!({"name": "spinner"})).ok();
     let api = |method: &str, path: &str| {
-        Web::new(method, &format!("{}/v1/{path}", server.url)).header("authorization", &format!("Bearer {}", text(&tenant["token"])))
+        Web::new(method, &format!("{}/v1/{path}", server.url)).header(
+            "authorization",
+            &format!("Bearer {}", text(&tenant["token"])),
+        )
     };
-    let start = |script: Value| api("POST", "runs").json(json!({"workflow": "script", "input": script})).ok();
-    api("PUT", "workflows/script?allow_start=script").body(guests::script_with("")).ok();
+    let start = |script: Value| {
+        api("POST", "runs")
+            .json(json!({"workflow": "script", "input": script}))
+            .ok()
+    };
+    api("PUT", "workflows/script?allow_start=script")
+        .body(guests::script_with(""))
+        .ok();
     // They are all made first, since its own spinning would keep the tenant from starting the rest.
     for _ in 0..QUEUED / 5000 {
-        start(json!([{"repeat": 5000, "each": {"start": "script", "input": [{"pause": "1d"}, {"spin": null}]}}]));
+        start(
+            json!([{"repeat": 5000, "each": {"start": "script", "input": [{"pause": "1d"}, {"spin": null}]}}]),
+        );
     }
     wait_until("all have parked", || {
         sleep(Duration::from_secs(1));
@@ -37,8 +48,20 @@ pub fn beside_a_spinning_tenant() {
         server.signal(&id, "go");
         integer(&server.result(&id)[1]) - sent
     }));
-    let cores = (server.process().cpu_time() - cpu).as_micros() as f64 / (now_micros() - began) as f64;
-    let queued = server.host.count(&format!("runs WHERE wake_at <= {}", now_micros()));
-    let detail = format!("p50 {:.2} ms; {cores:.1} cores busy, {queued} runs still queued", delays.millis(50));
-    row("Signal to resumed step beside a tenant that spins, p99", delays.millis(99), 50.0, "ms", &detail);
+    let cores =
+        (server.process().cpu_time() - cpu).as_micros() as f64 / (now_micros() - began) as f64;
+    let queued = server
+        .host
+        .count(&format!("runs WHERE wake_at <= {}", now_micros()));
+    let detail = format!(
+        "p50 {:.2} ms; {cores:.1} cores busy, {queued} runs still queued",
+        delays.millis(50)
+    );
+    row(
+        "Signal to resumed step beside a tenant that spins, p99",
+        delays.millis(99),
+        50.0,
+        "ms",
+        &detail,
+    );
 }

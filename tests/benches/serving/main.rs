@@ -1,7 +1,12 @@
 //! Measures servers' latencies and their idle cost, and prints them as Markdown. Arguments pick
 //! the measures by name. `docs/performance.md` gives the method.
 
-#[expect(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
+#[expect(
+    dead_code,
+    unused_imports,
+    unused_macros,
+    reason = "the tests use the rest"
+)]
 #[path = "../../blackbox/harness/mod.rs"]
 mod harness;
 

@@ -23,4 +23,3 @@ pub fn row(measure: &str, figure: f64, most: f64, unit: &str, detail: &str) {
     let verdict = if figure <= most { "" } else { ", **missed**" };
     println!("| {measure} | {figure:.2} {unit} | ≤ {most:.2} {unit}{verdict} | {detail} |");
 }
-

@@ -149,12 +149,13 @@ impl Host {
         Ok(Self::with(context, versioned::decode(saved)?))
     }
 
-    fn with(context: Context, state: State) -> Self {
+    fn with(mut context: Context, state: State) -> Self {
+        let input = context.run.input.take().map(Some);
         let mut host = Self {
             state,
             context,
             effects: Effects::default(),
-            input: None,
+            input,
         };
         host.apply_wake();
         host

@@ -1,6 +1,7 @@
 //! Tells those who care that a commit has changed a run: this process's node, other
 //! processes' nodes, callers who wait for one run, and those who watch them all.
 
+pub mod fresh;
 mod notice;
 
 use std::collections::HashMap;
@@ -26,6 +27,7 @@ pub struct Change {
 pub(crate) struct Hub {
     /// This process.
     pub node: NodeId,
+    pub fresh: fresh::Fresh,
     data: DataDir,
     /// Set once this process is a node of a PostgreSQL database.
     to_others: OnceLock<mpsc::Sender<Notice>>,
@@ -41,6 +43,7 @@ impl Hub {
     pub fn new(data: DataDir) -> Arc<Self> {
         Arc::new(Self {
             node: NodeId::random(),
+            fresh: fresh::Fresh::default(),
             data,
             to_others: OnceLock::new(),
             others: Mutex::default(),

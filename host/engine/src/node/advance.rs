@@ -19,9 +19,21 @@ impl Shared {
     pub(super) async fn advance(&self, run: &RunKey) -> Result<Advanced> {
         let began = Instant::now();
         let (store, held) = (&self.engine.store, self.warm.take(run));
-        let due = store
-            .due(run, held.as_ref().map(|held| held.version))
-            .await?;
+        let (held_version, fresh) = (
+            held.as_ref().map(|held| held.version),
+            self.engine.hub.fresh.take(run),
+        );
+        // A fresh row has no snapshot, and only the database can say that a run is not due.
+        let serves = |due: &Due| {
+            (due.version == 0 || Some(due.version) == held_version)
+                && due
+                    .wake_at
+                    .is_some_and(|time| time <= self.engine.clock.now())
+        };
+        let due = match fresh.filter(|due| serves(due)) {
+            None => store.due(run, held_version).await?.map(Box::new),
+            fresh => fresh,
+        };
         let Some(mut due) = due.filter(|due| self.config.scope.includes(run, due.root.as_ref()))
         else {
             return Ok((None, Vec::new()));
@@ -166,12 +178,14 @@ impl Shared {
                 },
             );
         }
-        _ = self.updates.send(Update::Advanced {
-            run: run.clone(),
-            status,
-            last_entry: committed.last_entry,
-            park,
-        });
+        if self.config.tells_advances {
+            _ = self.updates.send(Update::Advanced {
+                run: run.clone(),
+                status,
+                last_entry: committed.last_entry,
+                park,
+            });
+        }
         let outgoing = |topic| Outgoing {
             run: run.clone(),
             topic,

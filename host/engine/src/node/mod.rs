@@ -68,6 +68,8 @@ pub struct NodeConfig {
     /// How long a parked instance may stay in memory, to spare its restore. It is saved either way.
     pub keep_warm: Duration,
     pub mailer: Option<Mailer>,
+    /// Whether each slice gives an [`Update`], which wakes whoever watches.
+    pub tells_advances: bool,
     /// How long finished runs, events that no run can still see, and unused versions stay. None is for ever.
     pub retention: Option<Duration>,
     /// For `hibernal test`.
@@ -82,6 +84,7 @@ impl NodeConfig {
             limits: Limits::default(),
             keep_warm: Duration::from_secs(60),
             mailer: None,
+            tells_advances: true,
             retention: None,
             observer: None,
         }

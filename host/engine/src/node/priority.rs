@@ -18,7 +18,10 @@ pub fn this_thread() -> i32 {
 
 /// Zero where it cannot be read.
 pub fn cpu_time(thread: i32) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     if cfg!(target_os = "linux") {
         // SAFETY: `time` is valid. The clock's number is the one that `pthread_getcpuclockid` gives.
         unsafe { libc::clock_gettime((!thread << 3 | 6) as _, &mut time) };

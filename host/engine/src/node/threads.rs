@@ -179,7 +179,10 @@ impl Pool {
             } = &mut *state;
             // By CPU time, since on a busy machine a short slice can last too.
             for (&thread, before) in long_slices.iter_mut() {
-                if before.take_if(|before| priority::cpu_time(thread) > *before + LANE_TIME).is_some() {
+                if before
+                    .take_if(|before| priority::cpu_time(thread) > *before + LANE_TIME)
+                    .is_some()
+                {
                     priority::lower(thread);
                 }
             }
@@ -199,7 +202,8 @@ impl Pool {
 
 impl State {
     fn needs_watching(&self) -> bool {
-        self.lanes.iter().any(|lane| lane.busy.is_some()) || self.long_slices.values().any(Option::is_some)
+        self.lanes.iter().any(|lane| lane.busy.is_some())
+            || self.long_slices.values().any(Option::is_some)
     }
 
     fn next_job(&mut self, per_tenant: usize) -> Option<(TenantId, Job)> {

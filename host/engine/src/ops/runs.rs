@@ -94,6 +94,31 @@ impl Engine {
             .await
     }
 
+    /// As [`Self::start`], and then as [`Self::ended`].
+    pub async fn start_and_wait(
+        &self,
+        tenant: TenantId,
+        start: Start,
+        idempotency_key: Option<&Label>,
+        wait: Duration,
+    ) -> Result<(Started, RunDetail)> {
+        let repeatable = Repeatable::new(&["start"], idempotency_key, &start);
+        let new = NewRun::new(tenant, start, "by request");
+        let (expected, deadline) = (
+            tenant.run(new.id.clone()),
+            tokio::time::Instant::now() + wait,
+        );
+        // Waiting from before the start spares a look at a run that has only just begun.
+        let mut waiter = self.hub.waiter(&expected);
+        let started = self.start_once(new, repeatable).await?;
+        if started.outcome == StartOutcome::Started {
+            _ = tokio::time::timeout(wait.min(LOOK_EVERY), waiter.changed(true)).await;
+        }
+        let left = deadline.saturating_duration_since(tokio::time::Instant::now());
+        let run = self.ended(&tenant.run(started.id.clone()), left).await?;
+        Ok((started, run))
+    }
+
     pub(super) async fn start_once(
         &self,
         run: NewRun,
@@ -193,10 +218,10 @@ impl Engine {
         is_final: impl Fn(&T) -> bool,
     ) -> Result<T> {
         let (mut waiter, deadline) = (self.hub.waiter(run), tokio::time::Instant::now() + wait);
-        let look_every = if self.hub.sees_all() {
-            wait.min(LOOK_EVERY * 4)
-        } else {
-            LOOK_EVERY
+        let look_every = match (self.hub.sees_all(), self.store.is_shared()) {
+            (false, _) => LOOK_EVERY,
+            (true, true) => LOOK_EVERY * 4,
+            (true, false) => LOOK_EVERY * 20,
         };
         loop {
             let (found, now) = (look().await?, tokio::time::Instant::now());

@@ -1,15 +1,20 @@
 //! The one transaction that ends a slice.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::ending::{self, Ties};
+use super::journal::Addition;
 use super::sql::{FromRow, run_sql};
 use super::start::set_input;
-use super::{Command, Digest, NodeId, Store, Tx, Write, control, events, journal};
+use super::{Command, Digest, NodeId, Store, Tx, Write, control, events};
 use crate::{Awaited, Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
 const STAGE_BYTES: usize = 2 << 20;
+
+/// About as long as a commit takes.
+const SOON: Duration = Duration::from_millis(2);
 
 pub type StoredPiece = (u64, Vec<u8>);
 
@@ -159,6 +164,7 @@ pub struct Committed {
     pub wake_at: Option<Time>,
     pub last_entry: i64,
     pub at: Time,
+    recent_bytes: i64,
     staged_in: Option<i64>,
 }
 
@@ -298,12 +304,11 @@ impl Write for Fenced {
             journal,
             ..
         } = &self.commit;
-        let Some((committed, ties)) = self.commit.update_run(tx).await? else {
+        let addition = Addition::of(journal);
+        let Some((committed, ties)) = self.commit.update_run(tx, &addition).await? else {
             return Ok(None);
         };
-        for (number, entry) in (committed.last_entry + 1 - journal.len() as i64..).zip(journal) {
-            journal::insert(tx, run, number, entry.at, entry.stream, &entry.bytes).await?;
-        }
+        addition.finish(tx, run, committed.recent_bytes).await?;
         if committed.staged_in == Some(seen.version) {
             self.writer.drop_other_attempts(tx).await?;
         }
@@ -317,6 +322,12 @@ impl Write for Fenced {
         }
         if !next.status().has_ended() {
             tx.changed(run, Some(next.status()), false);
+            if committed
+                .wake_at
+                .is_some_and(|time| time.since(tx.now) <= SOON)
+            {
+                tx.is_due_soon(run);
+            }
         }
         self.commit.carry_out(tx).await?;
         match next {
@@ -375,7 +386,11 @@ impl Fenced {
 }
 
 impl Commit {
-    async fn update_run(&self, tx: &mut Tx<'_>) -> Result<Option<(Committed, Ties)>> {
+    async fn update_run(
+        &self,
+        tx: &mut Tx<'_>,
+        addition: &Addition<'_>,
+    ) -> Result<Option<(Committed, Ties)>> {
         let (mut parked, mut result, mut failure, mut retry_at, mut handover) =
             (None, None, None, None, None);
         match &self.next {
@@ -415,9 +430,10 @@ impl Commit {
                  phase = CASE WHEN $18 = 1 THEN 'retry' END, attempt = attempt + $18,
                  program = COALESCE($19, program), carried = COALESCE($20, carried), handovers = handovers + $21,
                  parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24, node = $25,
-                 steps = $28
+                 steps = $28, recent = recent || $29
              WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $26 OR node = $27)
-             RETURNING wake_at, last_entry, staged_in, workflow, business_key, parent, last_message, has_listeners",
+             RETURNING wake_at, last_entry, octet_length(recent) AS recent_bytes, staged_in,
+                 workflow, business_key, parent, last_message, has_listeners",
             self.run,
             self.seen.version,
             status,
@@ -439,13 +455,15 @@ impl Commit {
             handover.map(|(_, carried)| carried),
             flag(handover.is_some()),
             flag(parked.is_some()),
-            self.journal.len() as i64,
+            addition.count(),
             self.taken.len() as i64,
             self.seen.next_node,
             self.seen.node,
             tx.node,
  wait.and_then(crate::guest::Wait::shown_steps),
  );
+            addition.lines,
+        );
         let Some(mut row) = update.rows(tx.db()).await?.pop() else {
             return Ok(None);
         };
@@ -453,6 +471,7 @@ impl Commit {
             wake_at: row.take("wake_at")?,
             last_entry: row.take("last_entry")?,
             at: now,
+            recent_bytes: row.take("recent_bytes")?,
             staged_in: row.take("staged_in")?,
         };
         Ok(Some((committed, Ties::from_row(&mut row)?)))

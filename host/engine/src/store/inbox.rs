@@ -164,6 +164,10 @@ impl Write for SendSignal {
         self.run.tenant
     }
 
+    fn only_run(&self) -> Option<&Name> {
+        Some(&self.run.id)
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Name>> {
         let Self {
             run,

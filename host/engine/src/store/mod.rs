@@ -4,6 +4,7 @@
 //! commits whatever has queued up together.
 
 mod backlog;
+mod checkpoint;
 mod command;
 mod commit;
 mod control;

@@ -96,6 +96,10 @@ impl Write for Settle {
         self.of.run.tenant
     }
 
+    fn only_run(&self) -> Option<&Name> {
+        Some(&self.of.run.id)
+    }
+
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
         let Outgoing { run, topic, .. } = &self.of;
         let sql =

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::sql::sql;
 use super::{Tx, Write, damaged};
-use crate::{Code, Json, Label, Result, TenantId};
+use crate::{Code, Json, Label, Name, Result, TenantId};
 
 /// What tells one request from another.
 pub struct Repeatable {
@@ -34,6 +34,11 @@ impl<W: Write<Output: Serialize + DeserializeOwned>> Write for Once<W> {
 
     fn tenant(&self) -> TenantId {
         self.0
+    }
+
+    /// Of two with one key that go side by side, the database rejects the second, which is then applied again.
+    fn only_run(&self) -> Option<&Name> {
+        self.2.only_run()
     }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Self::Output> {

@@ -34,6 +34,8 @@ rows! {
         started_at: Time,
         zone: String,
         trace: Option<String>,
+        /// Only at the start, and if it is small.
+        input: Option<String>,
         carried: Option<Vec<u8>>,
         /// None at the start, and when the caller already holds this version.
         snapshot: Option<Vec<u8>>,
@@ -68,20 +70,31 @@ pub(super) async fn status(db: impl Db<'_>, run: &RunKey) -> Result<Status> {
     status.ok_or_else(|| run.not_found())
 }
 
-impl Store {
-    pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
-        let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status,
+pub(super) async fn due(
+    db: impl Db<'_>,
+    run: &RunKey,
+    held_version: Option<i64>,
+    with_snapshot: bool,
+) -> Result<Option<Due>> {
+    let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
                        version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
                        deadline, halt_at, woken_at, started_at, zone, trace,
+                       CASE WHEN version = 0 THEN (SELECT input FROM inputs
+                           WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096) END AS input,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
-                       CASE WHEN version <> $3 THEN snapshot END AS snapshot
+                       CASE WHEN version <> $3 AND $4 = 1 THEN snapshot END AS snapshot
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant
                    JOIN workflows w ON w.tenant = r.tenant AND w.name = r.workflow
                    WHERE r.tenant = $1 AND run = $2";
-        run_sql!(sql, run, held_version.unwrap_or(-1))
-            .one(&self.pool)
-            .await
+    run_sql!(sql, run, held_version.unwrap_or(-1), with_snapshot)
+        .one(db)
+        .await
+}
+
+impl Store {
+    pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
+        due(&self.pool, run, held_version, true).await
     }
 
     pub async fn status(&self, run: &RunKey) -> Result<Status> {

@@ -124,6 +124,8 @@ CREATE TABLE runs (
     -- The steps of a workflow file that it is parked at, with spaces between.
     steps TEXT,
     failure TEXT,
+    -- The end of its timeline.
+    recent TEXT NOT NULL DEFAULT '',
     result TEXT,
     -- What its last handover passed on from the host's own state.
     carried BYTES,

@@ -8,13 +8,15 @@ use super::workflows::{self, StoredWorkflow};
 use super::{Digest, NodeId, Tx, Write, control, ending, journal, runs};
 use crate::keys::Keys;
 use crate::{
-    Awaited, Code, Error, Json, Label, Manifest, Name, Overlap, Result, RunKey, Signal, Start,
-    StartOutcome, Started, Status, Stream, TenantId, Time,
+    Awaited, Code, Entry, Error, Json, Label, Manifest, Name, Overlap, Result, RunKey, Signal,
+    Start, StartOutcome, Started, Status, Stream, TenantId, Time,
 };
 
 pub struct NewRun {
     pub tenant: TenantId,
     pub start: Start,
+    /// That of the start, or else one for the run if it is made.
+    pub id: Name,
     /// For the timeline, as in "by a webhook".
     pub cause: String,
     pub parent: Option<Parent>,
@@ -48,6 +50,7 @@ impl NewRun {
     pub fn new(tenant: TenantId, start: Start, cause: impl Into<String>) -> Self {
         Self {
             tenant,
+            id: start.id.clone().unwrap_or_else(Name::random),
             start,
             cause: cause.into(),
             parent: None,
@@ -77,6 +80,7 @@ impl NewRun {
         };
         let live = match &plan.key {
             Some(key) if overlap != Overlap::Allow => {
+                tx.hold_tenant()?;
                 let sql = "SELECT run FROM runs WHERE tenant = $1 AND business_key = $2 AND ended_at IS NULL
                            AND workflow = $3 AND halt_at IS NULL LIMIT $4";
                 let limit = if overlap == Overlap::Cancel {
@@ -97,7 +101,7 @@ impl NewRun {
             });
         }
         workflow.check_active()?;
-        let run = tenant.run(start.id.clone().unwrap_or_else(Name::random));
+        let run = tenant.run(self.id.clone());
         if overlap == Overlap::Cancel {
             for older in live {
                 control::cancel(
@@ -172,6 +176,12 @@ impl NewRun {
 
     async fn insert(&self, tx: &mut Tx<'_>, run: &RunKey, plan: &Plan) -> Result<()> {
         let (parent, now) = (self.parent.as_ref(), tx.now);
+        let started = [Entry {
+            at: now,
+            stream: Stream::Started,
+            bytes: self.cause.clone().into(),
+        }];
+        let addition = journal::Addition::of(&started);
         let turn = Awaited::new("turn", plan.key.as_ref().map(Label::as_str), None);
         let (status, wake_at) = if plan.queued {
             (Status::Waiting, plan.deadline)
@@ -180,8 +190,8 @@ impl NewRun {
         };
         run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
-                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, first_event)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18,
                  (SELECT last_event FROM tenants WHERE tenant = $1))",
             run,
             &self.start.workflow,
@@ -199,6 +209,7 @@ impl NewRun {
             plan.grace,
             Time(now.0 + parent.map_or(0, |parent| parent.position)),
             self.node,
+            addition.lines,
         )
         .on(tx.db())
         .await?;
@@ -209,7 +220,9 @@ impl NewRun {
         if let Some(input) = &self.start.input {
             set_input(tx, run, input).await?;
         }
-        journal::insert(tx, run, 1, now, Stream::Started, self.cause.as_bytes()).await?;
+        addition
+            .finish(tx, run, addition.lines.len() as i64)
+            .await?;
         tx.changed(run, Some(status), wake_at.is_some());
         Ok(())
     }
@@ -224,9 +237,7 @@ impl NewRun {
             Ok(_) => return Ok(()),
             Err(error) => error,
         };
-        let run = self
-            .tenant
-            .run(self.start.id.clone().expect("a child has an id"));
+        let run = self.tenant.run(self.id.clone());
         let plan = Plan {
             program: Digest::default(),
             key: self.start.key.clone(),
@@ -246,6 +257,10 @@ impl Write for NewRun {
 
     fn tenant(&self) -> TenantId {
         self.tenant
+    }
+
+    fn only_run(&self) -> Option<&Name> {
+        Some(&self.id)
     }
 
     async fn apply(&self, tx: &mut Tx<'_>) -> Result<Started> {

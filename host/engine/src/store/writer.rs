@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{mpsc, oneshot};
 
+use super::checkpoint::Checkpoints;
 use super::db::{Connection, Dialect, Pool, closed};
-use super::{NodeId, refusable};
-use crate::hub::Hub;
-use crate::{Change, Clock, Error, Name, Result, RunKey, Status, TenantId, Time};
+use super::{Due, NodeId, refusable, runs};
+use crate::hub::{Hub, fresh};
+use crate::{Change, Clock, Code, Error, Name, Result, RunKey, Status, TenantId, Time};
 
 const MAX_BATCH_WRITES: usize = 256;
 const MAX_BATCH_BYTES: usize = 4 << 20;
@@ -41,21 +42,44 @@ pub trait Write: Send + Sync + 'static {
 
 pub struct Tx<'a> {
     connection: &'a Connection,
-    changes: Vec<Change>,
+    noted: Noted,
+    holds_tenant: bool,
+    wants_tenant: bool,
     /// Read as each write begins, so that times are in the order of the writes.
     pub now: Time,
     /// This process.
     pub node: NodeId,
 }
 
+#[derive(Default)]
+struct Noted {
+    changes: Vec<Change>,
+    due_soon: Vec<RunKey>,
+}
+
 impl<'a> Tx<'a> {
+    /// For a write that finds it needs more than its one run. It refuses, and is applied again with the tenant's lock.
+    pub(super) fn hold_tenant(&mut self) -> Result<()> {
+        self.wants_tenant = !self.holds_tenant;
+        self.holds_tenant
+            .then_some(())
+            .ok_or_else(|| Code::Conflict.error("postponed"))
+    }
+
+    pub(super) fn is_due_soon(&mut self, run: &RunKey) {
+        self.noted.due_soon.push(run.clone());
+    }
+
     pub(super) fn db(&self) -> &'a Connection {
         self.connection
     }
 
     /// Announced once the transaction has committed.
     pub(super) fn changed(&mut self, run: &RunKey, status: Option<Status>, due: bool) {
-        self.changes.push(Change {
+        if due {
+            self.is_due_soon(run);
+        }
+        self.noted.changes.push(Change {
             run: run.clone(),
             status,
             due,
@@ -63,18 +87,20 @@ impl<'a> Tx<'a> {
     }
 }
 
-type Applying<'a> = Pin<Box<dyn Future<Output = Result<Vec<Change>>> + Send + 'a>>;
+type Applying<'a> = Pin<Box<dyn Future<Output = Result<Noted>> + Send + 'a>>;
 type Batch = Vec<Box<dyn Queued>>;
 
 trait Queued: Send {
     fn bytes(&self) -> usize;
     fn reach(&self) -> (TenantId, Option<&Name>);
     fn apply<'a>(&'a mut self, tx: Tx<'a>) -> Applying<'a>;
+    fn is_postponed(&self) -> bool;
     fn answer(self: Box<Self>, committed: Result<()>);
 }
 
 struct Job<W: Write> {
     write: W,
+    wants_tenant: bool,
     output: Option<Result<W::Output>>,
     reply: oneshot::Sender<Result<W::Output>>,
 }
@@ -85,14 +111,23 @@ impl<W: Write> Queued for Job<W> {
     }
 
     fn reach(&self) -> (TenantId, Option<&Name>) {
-        (self.write.tenant(), self.write.only_run())
+        (
+            self.write.tenant(),
+            self.write.only_run().filter(|_| !self.wants_tenant),
+        )
     }
 
     fn apply<'a>(&'a mut self, mut tx: Tx<'a>) -> Applying<'a> {
         Box::pin(async move {
-            self.output = Some(refusable(self.write.apply(&mut tx).await)?);
-            Ok(tx.changes)
+            let output = refusable(self.write.apply(&mut tx).await)?;
+            self.output = Some(output).filter(|_| !tx.wants_tenant);
+            self.wants_tenant |= tx.wants_tenant;
+            Ok(tx.noted)
         })
+    }
+
+    fn is_postponed(&self) -> bool {
+        self.output.is_none()
     }
 
     fn answer(self: Box<Self>, committed: Result<()>) {
@@ -148,6 +183,7 @@ impl Writer {
         let (reply, answer) = oneshot::channel();
         let job = Job {
             write,
+            wants_tenant: false,
             output: None,
             reply,
         };
@@ -165,7 +201,7 @@ impl Writer {
 
 impl Committer {
     async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
-        let mut closing = None;
+        let (mut closing, mut checkpoints) = (None, Checkpoints::new());
         while closing.is_none()
             && let Some(first) = queue.recv().await
         {
@@ -182,8 +218,9 @@ impl Committer {
                     next = queue.try_recv().ok();
                 }
             }
-            if !batch.is_empty() {
-                self.commit_or_isolate(batch).await;
+            while !batch.is_empty() {
+                batch = self.commit_or_isolate(batch).await;
+                checkpoints.after_commit(&self.pool);
             }
         }
         drop(self);
@@ -191,11 +228,19 @@ impl Committer {
 
     /// If the database rejects a write, each is tried once more alone. That also gets past a
     /// deadlock or a lost connection. A failed commit is not tried again, since it may have happened.
-    async fn commit_or_isolate(&mut self, mut batch: Batch) {
+    /// Gives back the writes that were postponed.
+    async fn commit_or_isolate(&mut self, mut batch: Batch) -> Batch {
+        let mut postponed = Batch::new();
+        let mut answer = |job: Box<dyn Queued>, committed: Result<()>| match committed.is_ok()
+            && job.is_postponed()
+        {
+            true => postponed.push(job),
+            false => job.answer(committed),
+        };
         if let Ok(committed) = self.commit(&mut batch).await {
-            return batch
-                .into_iter()
-                .for_each(|job| job.answer(committed.clone()));
+            batch
+                .drain(..)
+                .for_each(|job| answer(job, committed.clone()));
         }
         let mut connected = Ok(());
         for job in batch {
@@ -208,8 +253,9 @@ impl Committer {
                 Err(error) => Err(error.clone()),
             };
             let [job] = alone;
-            job.answer(committed);
+            answer(job, committed);
         }
+        postponed
     }
 
     async fn reconnect(&mut self) -> Result<()> {
@@ -222,12 +268,26 @@ impl Committer {
     /// After the outer error nothing has been stored. The inner one is the commit's own.
     async fn commit(&mut self, batch: &mut [Box<dyn Queued>]) -> Result<Result<()>> {
         let began = std::time::Instant::now();
-        let committed = match self.apply(batch).await {
-            Ok(changes) => {
-                Ok((self.connection.script("COMMIT").await).map(|()| self.hub.committed(changes)))
-            }
-            Err(error) => Err(error),
-        };
+        let mut tenants = BTreeMap::new();
+        for (tenant, run) in batch.iter().map(|job| job.reach()) {
+            *tenants.entry(tenant).or_default() |= run.is_none();
+        }
+        let committed = async {
+            let noted = self.apply(&tenants, batch).await?;
+            let read = self.read_ahead(noted.due_soon).await?;
+            let committed = self.connection.script("COMMIT").await;
+            let outdated = |run: &RunKey| {
+                tenants.get(&run.tenant) == Some(&true)
+                    || batch
+                        .iter()
+                        .any(|job| job.reach() == (run.tenant, Some(&run.id)))
+            };
+            self.hub
+                .fresh
+                .replace(outdated, if committed.is_ok() { read } else { Vec::new() });
+            Ok(committed.map(|()| self.hub.committed(noted.changes)))
+        }
+        .await;
         if matches!(committed, Ok(Ok(()))) {
             crate::monitor::transaction_committed(batch.len(), began.elapsed());
         } else {
@@ -237,13 +297,34 @@ impl Committer {
         committed
     }
 
-    async fn apply(&self, mut batch: &mut [Box<dyn Queued>]) -> Result<Vec<Change>> {
-        let (mut tenants, mut changes) = (BTreeMap::new(), Vec::new());
-        for (tenant, run) in batch.iter().map(|job| job.reach()) {
-            *tenants.entry(tenant).or_default() |= run.is_none();
-        }
-        let dialect = self.pool.dialect();
-        self.connection.script(&dialect.begin(&tenants)).await?;
+    async fn read_ahead(&self, mut due_soon: Vec<RunKey>) -> Result<Vec<(RunKey, Due)>> {
+        due_soon.truncate(if self.hub.sees_all() {
+            fresh::MAX_ROWS
+        } else {
+            0
+        });
+        let read = |run| async move {
+            Ok::<_, Error>(
+                runs::due(&self.connection, &run, None, false)
+                    .await?
+                    .map(|due| (run, due)),
+            )
+        };
+        Ok(try_join_all(due_soon.into_iter().map(read))
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    /// `tenants` says which the batch needs to itself.
+    async fn apply(
+        &self,
+        tenants: &BTreeMap<TenantId, bool>,
+        mut batch: &mut [Box<dyn Queued>],
+    ) -> Result<Noted> {
+        let (dialect, mut noted) = (self.pool.dialect(), Noted::default());
+        self.connection.script(&dialect.begin(tenants)).await?;
         while !batch.is_empty() {
             // SQLite has no round trips to share, and must not be given a statement after one that failed.
             let count = match dialect {
@@ -252,18 +333,23 @@ impl Committer {
             };
             let together = batch.split_off_mut(..count).expect("there are that many");
             let applying = together.iter_mut().map(|job| {
+                let holds_tenant = dialect == Dialect::Sqlite || job.reach().1.is_none();
                 job.apply(Tx {
                     connection: &self.connection,
-                    changes: Vec::new(),
+                    noted: Noted::default(),
+                    holds_tenant,
+                    wants_tenant: false,
                     now: self.clock.now(),
                     node: self.hub.node,
                 })
             });
             for applied in join_all(Vec::from_iter(applying)).await {
-                changes.extend(applied?);
+                let applied = applied?;
+                noted.changes.extend(applied.changes);
+                noted.due_soon.extend(applied.due_soon);
             }
         }
-        Ok(changes)
+        Ok(noted)
     }
 }
 

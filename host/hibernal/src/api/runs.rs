@@ -49,11 +49,14 @@ async fn start(
     IdempotencyKey(key): IdempotencyKey,
     Body(start): Body<Start>,
 ) -> Result<(StatusCode, Json<StartReply>), Problem> {
-    let wait = poll.wait()?;
-    let started = engine.start(TENANT, start, key.as_ref()).await?;
-    let run = match wait {
-        Some(wait) => Some(engine.ended(&TENANT.run(started.id.clone()), wait).await?),
-        None => None,
+    let (started, run) = match poll.wait()? {
+        Some(wait) => {
+            let (started, run) = engine
+                .start_and_wait(TENANT, start, key.as_ref(), wait)
+                .await?;
+            (started, Some(run))
+        }
+        None => (engine.start(TENANT, start, key.as_ref()).await?, None),
     };
     let is_new = matches!(
         started.outcome,

@@ -1,7 +1,7 @@
 //! `hibernal serve`: the API, and the node for all of a database's runs.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
@@ -18,6 +18,8 @@ use crate::options::{Hosting, Storage};
 
 /// After the drain, for a database that does not answer.
 const CLOSE_WITHIN: Duration = Duration::from_secs(3);
+
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,6 +57,7 @@ pub async fn serve(args: Args) -> Result<()> {
     }
     let drain = args.drain.to_std()?;
     let mut config = NodeConfig {
+        tells_advances: false,
         retention: Some(args.keep.to_std()?),
         ..args.hosting.node_config(Scope::All)?
     };
@@ -112,17 +115,21 @@ fn local_url(mut address: SocketAddr) -> String {
     format!("http://{address}")
 }
 
-/// The same trouble is reported once, until a slice has committed again.
+/// The same trouble is reported once a minute.
 async fn report_trouble(mut updates: Receiver<Update>) {
-    let mut last = None;
+    let mut last: Option<(String, Instant)> = None;
     loop {
         match updates.recv().await {
-            Ok(Update::Trouble(error)) if last.as_ref() != Some(&error.message) => {
-                tracing::error!(code = %error.code, cause = error.message, "the node will try again");
-                last = Some(error.message);
+            Ok(Update::Trouble(error)) => {
+                last.take_if(|(message, at)| {
+                    *message != error.message || at.elapsed() > REPEAT_AFTER
+                });
+                last.get_or_insert_with(|| {
+                    tracing::error!(code = %error.code, cause = error.message, "the node will try again");
+                    (error.message, Instant::now())
+                });
             }
-            Ok(Update::Advanced { .. }) => last = None,
-            Ok(Update::Trouble(_)) | Err(RecvError::Lagged(_)) => {}
+            Ok(Update::Advanced { .. }) | Err(RecvError::Lagged(_)) => {}
             Err(RecvError::Closed) => return,
         }
     }
