@@ -74,7 +74,9 @@ fn a_backup_is_of_one_instant_however_busy_the_server_is() {
         assert_eq!(target.count("runs"), target.count("inputs"));
         assert_eq!(
             target.sql("SELECT COUNT(*) FROM runs WHERE parent IS NOT NULL"),
-            target.sql("SELECT COUNT(*) FROM runs c JOIN runs p ON p.run = c.parent AND p.version > 0")
+            target.sql(
+                "SELECT COUNT(*) FROM runs c JOIN runs p ON p.run = c.parent AND p.version > 0"
+            )
         );
         let restored = Server::bare(target, &[] as &[&str]);
         let parents = restored.list("prefix=run-");

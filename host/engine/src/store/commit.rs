@@ -461,7 +461,6 @@ impl Commit {
             self.seen.node,
             tx.node,
  wait.and_then(crate::guest::Wait::shown_steps),
- );
             addition.lines,
         );
         let Some(mut row) = update.rows(tx.db()).await?.pop() else {
