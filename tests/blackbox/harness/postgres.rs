@@ -25,6 +25,10 @@ fn is_root() -> bool {
 
 impl OwnPostgres {
     pub fn start() -> Self {
+        Self::with_wal_files_of(16)
+    }
+
+    pub fn with_wal_files_of(mib: usize) -> Self {
         let (folder, address, password) = (
             TempDir::new().unwrap(),
             own_address(),
@@ -38,7 +42,7 @@ impl OwnPostgres {
         server.write("password", password.as_str());
         server.run(
             "initdb",
-            "-D data -U hibernal -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync",
+            &format!("-D data -U hibernal -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync --wal-segsize={mib}"),
         );
         let (host, port) = address.split_once(':').unwrap();
         server.configure(&format!(
@@ -85,6 +89,16 @@ impl OwnPostgres {
     /// `immediate` is a crash, from which it recovers.
     pub fn restart(&self, mode: &str) {
         self.run("pg_ctl", &format!("restart -D data -l log -m {mode}"));
+    }
+
+    /// Until the next restart, no file of its can grow past this.
+    pub fn limit_files(&self, bytes: usize) {
+        let pg_ctl = programs().join("pg_ctl");
+        let args = format!(
+            "--fsize={bytes} {} restart -D data -l log",
+            pg_ctl.display()
+        );
+        self.spawn(Path::new("prlimit"), &args).succeeds();
     }
 
     fn configure(&self, lines: &str) {

@@ -2,7 +2,7 @@ use std::fs;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, prlimit};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
@@ -63,6 +63,28 @@ impl Process {
 
     pub fn resident_bytes(&self) -> u64 {
         self.statistic(24) * 4096
+    }
+
+    pub fn peak_resident_bytes(&self) -> usize {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let kib = status
+            .split_whitespace()
+            .skip_while(|&word| word != "VmHWM:")
+            .nth(1);
+        kib.unwrap().parse::<usize>().unwrap() << 10
+    }
+
+    /// No file that it writes can grow past this.
+    pub fn limit_files(&self, bytes: Option<usize>) {
+        let limit = Rlimit {
+            current: bytes.map(|bytes| bytes as u64),
+            ..getrlimit(Resource::Fsize)
+        };
+        prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, limit).unwrap();
+    }
+
+    pub fn stderr(&self) -> String {
+        read(&self.stderr)
     }
 
     /// Waits until it has computed for far longer than being idle or waking a run takes.

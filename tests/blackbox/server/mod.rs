@@ -7,6 +7,8 @@ mod children;
 mod cli;
 mod events;
 mod every_wait;
+
+mod full_disk;
 mod languages;
 mod mail;
 mod monitoring;

@@ -20,7 +20,8 @@ use crate::{Code, Result, TenantId, versioned};
 const MAX_IN_FLIGHT: usize = 256;
 /// Providers forget idempotency keys after about this long.
 const RESEND_WITHIN: Duration = Duration::from_secs(24 * 60 * 60);
-const RETRY_STORE_AFTER: Duration = Duration::from_secs(1);
+/// The simulator's time is not real.
+const RETRY_STORE_AFTER: Duration = Duration::from_secs(if cfg!(test) { 0 } else { 1 });
 
 #[derive(Default)]
 pub struct Dispatcher {

@@ -22,6 +22,10 @@ pub struct HttpClient(OnceLock<Result<reqwest::Client, ErrorCode>>);
 
 impl HttpClient {
     pub async fn send(&self, request: Request) -> Result<Response, ErrorCode> {
+        #[cfg(test)]
+        if let Some(response) = super::seam::request(&request).await {
+            return Ok(response);
+        }
         let client = self.0.get_or_init(build).clone()?;
         let method = request
             .method

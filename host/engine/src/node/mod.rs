@@ -12,6 +12,8 @@ mod mailer;
 mod observer;
 mod priority;
 mod schedule;
+#[cfg(test)]
+mod simulator;
 mod slice;
 mod sweep;
 mod threads;
@@ -32,6 +34,8 @@ pub use self::http_client::choose_tls_provider;
 pub use self::mailer::Mailer;
 pub(crate) use self::observer::Observer;
 use self::schedule::{Note, Scheduler};
+#[cfg(test)]
+pub(crate) use self::simulator::seam;
 pub(crate) use self::slice::handover;
 use self::threads::GuestThreads;
 use self::warm::Warm;

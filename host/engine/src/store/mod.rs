@@ -89,7 +89,10 @@ impl Store {
 
     /// Returns once the change is on disk.
     pub async fn write<W: Write>(&self, write: W) -> Result<W::Output> {
-        self.writer.submit(write).await
+        let submitted = self.writer.submit(write);
+        #[cfg(test)]
+        let submitted = crate::node::seam::write(submitted);
+        submitted.await
     }
 
     pub async fn close(&self) {

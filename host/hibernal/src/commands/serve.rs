@@ -74,6 +74,8 @@ pub async fn serve(args: Args) -> Result<()> {
         signal(SignalKind::interrupt())?,
         signal(SignalKind::terminate())?,
     );
+    // A write past `ulimit -f` then fails as on a full disk, and does not end the process.
+    _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let claimed = Node::claim(engine.clone(), config).await?;
     let url = local_url(listener.local_addr()?);
     let token = engine.data().announce_server(&url)?;

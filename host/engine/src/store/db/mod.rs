@@ -49,6 +49,8 @@ impl Connection {
 
     /// Any number of statements that take no values.
     pub async fn script(&self, text: &str) -> Result<()> {
+        #[cfg(test)]
+        let text = &*crate::node::seam::script(text);
         match self {
             Self::Sqlite(connection) => connection.script(text),
             Self::Postgres(connection) => connection.script(text).await,
@@ -195,6 +197,8 @@ pub enum Source<'a> {
 
 impl Source<'_> {
     pub async fn run(self, text: Text, values: Vec<Value>) -> Result<Output> {
+        #[cfg(test)]
+        let text = crate::node::seam::statement(text, matches!(self, Self::Connection(_))).await?;
         match self {
             Self::Connection(connection) => connection.run(&text, &values).await,
             Self::Pool(pool) => pool.borrow().await?.run(&text, &values).await,
