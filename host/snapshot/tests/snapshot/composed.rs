@@ -36,11 +36,9 @@ const HEAP: &str = r#"
             (global.get $next) (global.set $next (i32.add (global.get $next) (i32.const 64)))))
     (core instance $heap (instantiate $heap))"#;
 
-#[test]
-fn strings_resources_and_destructors_cross_between_components() {
+pub fn library_and_app() -> String {
     let options = r#"(memory (core memory $heap "memory")) (realloc (core func $heap "realloc"))"#;
-    echoes(
-        &format!(
+    format!(
             r#"(component {IMPORT_HOST}
             (component $library {IMPORT_HOST} {HEAP}
                 (core module $code
@@ -94,9 +92,12 @@ fn strings_resources_and_destructors_cross_between_components() {
                 (func (export "run") (canon lift (core func $code "run"))))
             (instance $app (instantiate $app (with "test:park/host" (instance $imported)) (with "library" (instance $library))))
             (export "run" (func $app "run")))"#
-        ),
-        &[66, 65, u16::from_le_bytes(*b"Ab").into(), 65],
-    );
+        )
+}
+
+#[test]
+fn strings_resources_and_destructors_cross_between_components() {
+    echoes(&library_and_app(), &[66, 65, u16::from_le_bytes(*b"Ab").into(), 65]);
 }
 
 #[test]

@@ -215,13 +215,7 @@ impl Sprinkler {
     }
 }
 
-/// Set `SEEDS` to try more than the usual number.
-#[test]
-fn generated_modules_equal_their_plain_runs() {
-    let seeds: u64 = std::env::var("SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
-    let (mut parks, mut refused) = (0, 0);
-    for seed in 0..seeds {
-        println!("seed {seed}");
+pub fn with_parks(seed: u64) -> Vec<u8> {
         let mut rng = StdRng::seed_from_u64(seed);
         let (original, mut module) = (generate(&mut rng), wasm_encoder::Module::new());
         let mut sprinkler = Sprinkler {
@@ -232,7 +226,17 @@ fn generated_modules_equal_their_plain_runs() {
         sprinkler
             .parse_core_module(&mut module, wasmparser::Parser::new(0), &original)
             .unwrap();
-        let module = module.finish();
+module.finish()
+}
+
+/// Set `SEEDS` to try more than the usual number.
+#[test]
+fn generated_modules_equal_their_plain_runs() {
+    let seeds: u64 = std::env::var("SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
+    let (mut parks, mut refused) = (0, 0);
+    for seed in 0..seeds {
+        println!("seed {seed}");
+        let module = with_parks(seed);
         match hibernal_snapshot::rewrite(
             &crate::harness::component(&module),
             &crate::harness::LINKER,

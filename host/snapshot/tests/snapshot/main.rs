@@ -1,5 +1,6 @@
 mod abi;
 mod composed;
+mod fuzz;
 mod generated;
 mod harness;
 mod limits;

@@ -2,6 +2,7 @@
 //! 10:20:10 for a tenant in New York.
 
 mod durations;
+mod fuzz;
 mod properties;
 mod spellings;
 mod vectors;
