@@ -105,6 +105,6 @@ fn check_says_what_a_good_component_is_and_asks_for() {
     let step = check(guests::revised_script());
     assert_contains(&step, "is a step that can be deployed");
     assert_contains(&step, "imports hibernal:workflow/await");
-    assert_contains(&step, "asks for HTTP to 127.0.0.1");
+    assert_contains(&step, "asks for --allow-http 127.0.0.1");
     assert_contains(&check(guests::program("three_days")), "is a command");
 }

@@ -15,7 +15,7 @@ fn a_host_is_denied_until_it_is_granted() {
         let run = host.run(id, &guests::revised_script());
         run.input(json!([{"http": mock.url("/")}]))
     };
-    let notice = "script asks for HTTP to 127.0.0.1, which is denied; --allow-http '127.0.0.1'";
+    let notice = "script asks for --allow-http 127.0.0.1, which is not granted";
     for call in [
         asking("no grant"),
         other.granted_to(&asking("another port")),
@@ -30,7 +30,8 @@ fn a_host_is_denied_until_it_is_granted() {
     let granted = asking("granted")
         .args(&["--allow-http", "127.0.0.1"])
         .succeeds();
-    assert!(!granted.stderr.contains("denied"));
+    assert!(!granted.stderr.contains("grant "));
+    assert!(!granted.stderr.contains("not granted"));
     assert_eq!(granted.json()[0]["status"], 200);
 }
 

@@ -28,7 +28,10 @@ fn mutate(rng: &mut StdRng, input: &mut Vec<u8>, other: &[u8]) {
     if input.is_empty() || other.is_empty() {
         return input.push(rng.random());
     }
-    let (at, from) = (rng.random_range(..input.len()), rng.random_range(..other.len()));
+    let (at, from) = (
+        rng.random_range(..input.len()),
+        rng.random_range(..other.len()),
+    );
     let length = 1 << rng.random_range(0..6);
     let (here, part) = (
         at..input.len().min(at + length),
@@ -40,7 +43,10 @@ fn mutate(rng: &mut StdRng, input: &mut Vec<u8>, other: &[u8]) {
         2 | 3 => input[at] = input[at].wrapping_add_signed(rng.random_range(-4..=4)),
         4 => input[at] = EDGES[rng.random_range(..EDGES.len())],
         5 => input[at] = rng.random(),
-        6 | 7 => input[here].iter_mut().zip(part).for_each(|(to, from)| *to = *from),
+        6 | 7 => input[here]
+            .iter_mut()
+            .zip(part)
+            .for_each(|(to, from)| *to = *from),
         8 => _ = input.drain(here),
         9 => _ = input.splice(at..at, part.iter().copied()),
         10 => _ = input.splice(at..at, vec![input[at]; length]),
@@ -50,8 +56,16 @@ fn mutate(rng: &mut StdRng, input: &mut Vec<u8>, other: &[u8]) {
 
 /// Tries `quick` inputs, or goes on for `FUZZ_SECONDS` of CPU time. `target` must not panic.
 /// Gives how many kinds of outcome it saw.
-pub fn fuzz(name: &str, quick: u64, mut corpus: Vec<Vec<u8>>, mut target: impl FnMut(&[u8]) -> String) -> usize {
-    let (seed, budget) = (setting("FUZZ_SEED").unwrap_or(0), setting("FUZZ_SECONDS").map(Duration::from_secs));
+pub fn fuzz(
+    name: &str,
+    quick: u64,
+    mut corpus: Vec<Vec<u8>>,
+    mut target: impl FnMut(&[u8]) -> String,
+) -> usize {
+    let (seed, budget) = (
+        setting("FUZZ_SEED").unwrap_or(0),
+        setting("FUZZ_SECONDS").map(Duration::from_secs),
+    );
     let (mut rng, seeds) = (StdRng::seed_from_u64(seed), corpus.len());
     let (mut outcomes, mut failures) = (HashSet::new(), Vec::new());
     let (started, mut reported) = (cpu_time(), Instant::now());
@@ -66,20 +80,27 @@ pub fn fuzz(name: &str, quick: u64, mut corpus: Vec<Vec<u8>>, mut target: impl F
             Ok(outcome) => {
                 // Its words, less the numbers and what it quotes from the input.
                 let words = outcome.split(['"', '`']).step_by(2).flat_map(str::chars);
-                let kind: String = words.filter(|letter| letter.is_ascii_alphabetic() && !letter.is_ascii_hexdigit()).take(80).collect();
+                let kind: String = words
+                    .filter(|letter| letter.is_ascii_alphabetic() && !letter.is_ascii_hexdigit())
+                    .take(80)
+                    .collect();
                 if outcomes.insert(kind) && corpus.len() < MAX_CORPUS {
                     corpus.push(input);
                 }
             }
             Err(_) => {
-                let file = format!("{}/fuzz-{name}-{seed}-{executions}", env!("CARGO_TARGET_TMPDIR"));
+                let file = format!(
+                    "{}/fuzz-{name}-{seed}-{executions}",
+                    env!("CARGO_TARGET_TMPDIR")
+                );
                 std::fs::write(&file, input).unwrap();
                 eprintln!("that input is in {file}");
                 failures.push(file);
             }
         }
         let spent = cpu_time() - started;
-        let is_done = budget.map_or(executions >= quick, |budget| spent >= budget) || failures.len() >= 20;
+        let is_done =
+            budget.map_or(executions >= quick, |budget| spent >= budget) || failures.len() >= 20;
         if is_done || reported.elapsed() > REPORT_EVERY {
             reported = Instant::now();
             eprintln!(

@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 use tokio::net::unix::pipe;
 
 use crate::keys::Key;
-use crate::{Code, Error, Result, Scope};
+use crate::{Code, Error, Name, Result, Scope};
 
 #[derive(Clone)]
 pub struct DataDir(PathBuf);
@@ -106,14 +106,27 @@ impl DataDir {
         self.0.join("token")
     }
 
-    /// Notes where this folder's server listens, and gives its admin token, which is made at the first start.
-    pub fn announce_server(&self, url: &str) -> Result<String> {
-        if read_line(&self.token_file())?.is_none_or(|token| token.is_empty()) {
-            let token = format!("hibernal_{}", hex::encode(rand::random::<[u8; 24]>()));
-            self.write_private(&self.token_file(), &token)?;
+    pub(crate) fn token(&self) -> Result<Option<String>> {
+        Ok(read_line(&self.token_file())?.filter(|token| !token.is_empty()))
+    }
+
+    pub(crate) fn set_token(&self, token: &str) -> Result<()> {
+        self.write_private(&self.token_file(), token)
+    }
+
+    /// Tells this folder from those of other nodes. It is made at first need.
+    pub(crate) fn id(&self) -> Result<Name> {
+        let path = self.0.join("id");
+        if let Some(id) = read_line(&path)?.and_then(|id| id.parse().ok()) {
+            return Ok(id);
         }
-        self.write_private(&self.0.join("url"), url)?;
-        Ok(read_line(&self.token_file())?.unwrap_or_default())
+        let id = Name::random();
+        self.write_private(&path, id.as_str()).map(|()| id)
+    }
+
+    /// Notes where this folder's server listens.
+    pub fn announce_server(&self, url: &str) -> Result<()> {
+        self.write_private(&self.0.join("url"), url)
     }
 
     /// Only while it is running: some other program may have taken a stopped server's port.

@@ -8,6 +8,7 @@ use hibernal_snapshot::Settings;
 use crate::hub::Hub;
 use crate::keys::Keys;
 use crate::node::GUEST_STACK_BYTES;
+use crate::ops::KnownTokens;
 use crate::plugin::Plugins;
 use crate::store::Store;
 use crate::{Clock, Code, DataDir, Result, SystemClock};
@@ -36,6 +37,7 @@ pub struct Engine {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) plugins: Plugins,
     pub(crate) hub: Arc<Hub>,
+    pub(crate) tokens: KnownTokens,
     public_url: RwLock<Arc<str>>,
 }
 
@@ -68,6 +70,7 @@ impl Engine {
         Ok(Arc::new(Self {
             plugins: Plugins::new(store.clone(), settings),
             clock: config.clock,
+            tokens: KnownTokens::default(),
             public_url: RwLock::new(public_url.into()),
             data,
             store,

@@ -54,6 +54,11 @@ pub enum Code {
     Refused,
     ChildFailed,
     MailFailed,
+    Forbidden,
+    Denied,
+    QuotaExceeded,
+    RateLimited,
+    CompileLimit,
 }
 
 impl Code {

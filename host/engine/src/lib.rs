@@ -10,6 +10,7 @@
 //! One transaction stores all three results, fenced by the run's version. A slice
 //! touches nothing outside, so one that does not commit has had no effect.
 
+mod access;
 mod backup;
 mod call;
 mod data_dir;
@@ -32,8 +33,10 @@ mod name;
 mod node;
 mod ops;
 mod plugin;
+mod quotas;
 mod retry;
 mod run;
+mod secrets;
 mod store;
 mod suggest;
 mod template;
@@ -41,6 +44,7 @@ mod time;
 mod versioned;
 mod workflow;
 
+pub use access::{AuditEntry, Caller, Role, Token};
 pub use backup::{Contents, restore};
 pub use call::Call;
 pub use data_dir::{DataDir, Server};
@@ -49,7 +53,7 @@ pub use error::{Code, Error, Result};
 pub use event::{Event, FieldKind, Published, Receipt, Runs, Unmatched, Variable};
 pub use file::{Edge, Graph, GraphStep, Mistakes, WorkflowFile, is_file};
 pub use form::{Field, FieldType, Page};
-pub use grants::{Grants, HostPattern};
+pub use grants::{GrantChange, Grants, HostPattern, NamePattern, Range, SecretHeader};
 pub use hibernal_snapshot::Limits;
 pub use hub::Change;
 pub use json::{Json, read as read_json};
@@ -58,8 +62,12 @@ pub use manifest::{Manifest, Overlap};
 pub use monitor::{export_traces, finish_traces, serve_request};
 pub use name::{Label, Name};
 pub use node::{Claimed, Cost, Mailer, Node, NodeConfig, Park, Scope, Update, choose_tls_provider};
-pub use ops::{Acted, Action, Deploy, Sent, Signal, Start, StartOutcome, Started};
+pub use ops::{
+    Account, Acted, Action, Deploy, Granting, Minted, NewToken, Sent, Signal, Start, StartOutcome,
+    Started,
+};
 pub use plugin::{Checked, Kind, check};
+pub use quotas::{QuotaChange, Quotas, Usage};
 pub use run::{
     Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId,
 };

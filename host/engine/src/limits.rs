@@ -22,6 +22,13 @@ pub const COMMANDS_PER_SLICE: usize = 20_000;
 pub const MANIFEST_BYTES: usize = 64 << 10;
 /// Signals that a run has been sent and has not yet taken.
 pub const PENDING_SIGNALS: i64 = 100_000;
+pub const LIVE_CHILDREN: i64 = 100_000;
+pub const CHILD_DEPTH: i64 = 32;
+pub const GRANT_BYTES: usize = 16 << 10;
+/// For each tenant, less the revoked.
+pub const TOKENS: i64 = 1000;
+/// Of a tenant's quota. Past the quota it adds nothing new, and past this its runs fail as they wake.
+pub const STORED_PERCENT_FOR_LIVE_RUNS: i64 = 125;
 
 /// Open conditions, streams, files and the like.
 pub const RESOURCES: usize = 100_000;

@@ -9,7 +9,9 @@ use url::Url;
 
 use crate::expression::Expression;
 use crate::retry::Retry;
-use crate::{Code, Error, FieldKind, HostPattern, Name, Result, Time, limits};
+use crate::{
+    Code, Error, FieldKind, Grants, HostPattern, Name, Result, SecretHeader, Time, limits,
+};
 
 pub(crate) const SECTION: &str = "hibernal:manifest";
 const DEFAULT_GRACE: Duration = Duration::from_secs(5 * 60);
@@ -19,7 +21,7 @@ const SHORTEST_POLL: Duration = Duration::from_secs(1);
 #[serde(deny_unknown_fields, default)]
 pub struct Manifest {
     pub name: Option<Name>,
-    pub asks: Asks,
+    asks: Grants,
     /// For each whole run.
     pub(crate) deadline: Option<Length>,
     /// How long a cancelled run has to end.
@@ -32,12 +34,6 @@ pub struct Manifest {
     pub(crate) cancel_on: Vec<EventRule>,
     /// Those that its runs wait for, as a guide for integrators.
     pub(crate) events: BTreeMap<Name, DeclaredEvent>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Asks {
-    pub http: Vec<HostPattern>,
 }
 
 /// What a start does when a live run of the workflow has the same business key.
@@ -190,6 +186,30 @@ impl Manifest {
         limits::check_bytes(bytes.len(), limits::MANIFEST_BYTES, "hibernal.toml")?;
         toml::from_slice(bytes)
             .map_err(|cause| Code::InvalidInput.error(format!("hibernal.toml: {cause}")))
+    }
+
+    /// What it says that it needs, and what its polls need.
+    pub fn asks(&self) -> Grants {
+        let mut asks = self.asks.clone();
+        for poll in &self.trigger.poll {
+            let Ok(host) = poll.url.parse().map(|url| HostPattern::of(&url)) else {
+                continue;
+            };
+            let polling = Grants {
+                secret_headers: (poll.secret_headers.values())
+                    .map(|name| SecretHeader {
+                        secret: name.into(),
+                        host: host.clone(),
+                    })
+                    .collect(),
+                http: vec![host],
+                ..Grants::default()
+            }
+            .beyond(&asks);
+            asks.http.extend(polling.http);
+            asks.secret_headers.extend(polling.secret_headers);
+        }
+        asks
     }
 
     pub(crate) fn grace(&self) -> Duration {

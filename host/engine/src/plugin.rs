@@ -168,7 +168,7 @@ impl Plugins {
         })
         .await?;
         let digest = add.digest;
-        self.store.write(add).await?;
+        self.store.grow(add).await?;
         _ = self.slot(tenant, digest).set(plugin);
         Ok(digest)
     }
@@ -181,7 +181,7 @@ impl Plugins {
             .map_err(Error::unavailable("compress code"))?;
         let plugin = Plugin::of_file(file, &manifest)?;
         self.store
-            .write(AddProgram {
+            .grow(AddProgram {
                 tenant,
                 digest,
                 source: digest,

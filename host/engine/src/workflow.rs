@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Code, Error, FieldKind, Name, Time};
+use crate::{Code, Error, FieldKind, Grants, Name, Time};
 
 /// Paused: no new runs. Disabled: nothing starts or resumes. Deleted: gone, though its runs finish.
 #[derive(
@@ -39,8 +39,8 @@ pub struct Workflow {
     pub state: WorkflowState,
     /// The digest of the code that new runs start on.
     pub version: String,
-    /// The hosts that its runs may make requests to.
-    pub allow_http: Vec<String>,
+    /// What its runs may do.
+    pub grants: Grants,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -48,9 +48,11 @@ pub struct WorkflowDetail {
     pub workflow: Workflow,
     /// Newest first.
     pub versions: Vec<Version>,
-    /// The hosts that its manifest asks for, and that are not granted.
-    pub denied_http: Vec<String>,
-    /// Anyone who has this URL can start a run, so keep it as a secret.
+    /// What its manifest asks for.
+    pub asks: Grants,
+    /// What of that is not granted.
+    pub denied: Grants,
+    /// Anyone who has this URL can start a run, so the `read` role alone does not see it.
     pub webhook_url: Option<String>,
     pub schedules: Vec<Schedule>,
     /// What integrators can send it.

@@ -26,6 +26,9 @@ pub struct Connection {
     /// A server, in place of the data folder's own. Its token is taken from HIBERNAL_TOKEN
     #[arg(long, env = "HIBERNAL_URL", global = true)]
     url: Option<Url>,
+    /// The tenant that the operator acts for [default: the token's own]
+    #[arg(long, env = "HIBERNAL_TENANT", value_name = "NAME", global = true)]
+    tenant: Option<Name>,
     /// Print JSON, for scripts
     #[arg(long, global = true)]
     json: bool,
@@ -37,6 +40,7 @@ pub struct Client {
     transport: Transport,
     base: Url,
     token: String,
+    tenant: Option<Name>,
     pub json: bool,
 }
 
@@ -89,13 +93,15 @@ impl Connection {
             .filter(|token| !token.is_empty());
         let (base, token) = match (&self.url, local) {
             (None, None) => {
-                let token = Name::random().to_string();
-                let transport =
-                    Transport::InProcess(api::router(Engine::open(config).await?, &token));
+                let engine = Engine::open(config).await?;
+                let token = given_token
+                    .map_or_else(|| engine.local_token(), |token| token.trim().to_owned());
+                let transport = Transport::InProcess(api::router(engine));
                 return Ok(Client {
                     transport,
                     base: "http://localhost".parse()?,
                     token,
+                    tenant: self.tenant.clone(),
                     json: self.json,
                 });
             }
@@ -127,6 +133,7 @@ impl Connection {
             transport: Transport::Http(builder.build()?),
             base,
             token: token.trim().to_owned(),
+            tenant: self.tenant.clone(),
             json: self.json,
         })
     }
@@ -172,7 +179,14 @@ impl Client {
     }
 
     pub async fn send(&self, method: Method, url: Url, body: Vec<u8>) -> Result<Answer> {
-        let request = Request::builder().method(method).uri(url.as_str());
+        let mut request = Request::builder().method(method).uri(url.as_str());
+        if let Some(tenant) = &self.tenant {
+            let encoded = percent_encoding::utf8_percent_encode(
+                tenant.as_str(),
+                percent_encoding::NON_ALPHANUMERIC,
+            );
+            request = request.header(api::TENANT_HEADER, encoded.to_string());
+        }
         let request = request
             .header(header::AUTHORIZATION, format!("Bearer {}", self.token))
             .body(body)?;

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::{
-    backup, check, plugin, run, runs, send, serve, start, tenant, when, workflows,
+    access, backup, check, plugin, run, runs, send, serve, start, tenant, when, workflows,
 };
 
 /// A workflow host. Steps are WebAssembly components that can wait for as long as they like.
@@ -54,12 +54,16 @@ enum Command {
     Variable(tenant::Args<tenant::VariableCommand>),
     /// Credentials for runs, links and webhooks
     Secret(tenant::Args<tenant::SecretCommand>),
-    /// Settings of the tenant
-    Tenant(tenant::Args<tenant::TenantCommand>),
     /// Write every run, workflow and setting, and the key, to one file, even while serving
     Backup(backup::BackupArgs),
     /// Fill an empty database, SQLite or PostgreSQL, from a backup
     Restore(backup::RestoreArgs),
+    /// Tenants, and their zones and quotas
+    Tenant(tenant::Args<access::TenantCommand>),
+    /// API tokens, and their roles
+    Token(tenant::Args<access::TokenCommand>),
+    /// Print who deployed, granted, cancelled and decided what
+    Audit(access::AuditArgs),
     /// Print when a wait would end
     When(when::Args),
     /// Print a completion script for a shell
@@ -83,9 +87,11 @@ async fn main() -> ExitCode {
         Command::Receipt(args) => send::receipt(args).await,
         Command::Variable(args) => tenant::variable(args).await,
         Command::Secret(args) => tenant::secret(args).await,
-        Command::Tenant(args) => tenant::tenant(args).await,
         Command::Backup(args) => backup::backup(args).await,
         Command::Restore(args) => backup::restore(args).await,
+        Command::Tenant(args) => access::tenant(args).await,
+        Command::Token(args) => access::token(args).await,
+        Command::Audit(args) => access::audit(args).await,
         Command::When(args) => when::when(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -206,6 +206,8 @@ bool hibernal_compare_and_set_variable(const char *name, const uint64_t *expecte
 // A version after this one, or after the present one if NULL. The data is {"value", "version"}.
 hibernal_condition hibernal_variable(const char *name, const uint64_t *after_version);
 char *hibernal_secret(const char *name);
+// Text for an HTTP header's value, which the host replaces with the secret as it sends.
+char *hibernal_secret_reference(const char *name);
 
 // Mail and receipts
 

@@ -6,3 +6,8 @@ import "hibernal/internal/abi"
 func Secret(name string) (string, error) {
 	return textResult(func(area abi.Area) { hostSecret(name, area) })
 }
+
+// SecretReference gives text for an HTTP header's value, which the host replaces with the secret as it sends.
+func SecretReference(name string) (string, error) {
+	return textResult(func(area abi.Area) { hostSecretReference(name, area) })
+}

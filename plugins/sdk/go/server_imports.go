@@ -146,6 +146,9 @@ func hostCompareAndSet(name string, hasExpected bool, expected uint64, value str
 //go:wasmimport hibernal:workflow/secrets@0.1.0 get
 func hostSecret(name string, area abi.Area)
 
+//go:wasmimport hibernal:workflow/secrets@0.1.0 reference
+func hostSecretReference(name string, area abi.Area)
+
 //go:wasmimport hibernal:workflow/mail@0.1.0 [constructor]message
 func hostMessage(subject string) handle
 

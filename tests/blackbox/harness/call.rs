@@ -57,6 +57,9 @@ impl Call {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hibernal"));
         // A developer's own database and collector are not to be touched.
         command.env_remove("HIBERNAL_DB");
+        command
+            .env_remove("HIBERNAL_TOKEN")
+            .env_remove("HIBERNAL_TENANT");
         command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT");
         command.args(&self.args).envs(self.env.clone());
         command

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::process::Process;
 use super::{Host, Web, guests, items, text, wait_until};
 
+const ALL_GRANTS: &str =
+    "allow_http=127.0.0.1&allow_secret=*&allow_variable=*&allow_start=*&allow_mail=true";
+
 pub struct Server {
     process: Option<Process>,
     pub host: Host,
@@ -113,7 +116,7 @@ impl Server {
     /// The script guest, under this manifest.
     #[track_caller]
     pub fn deploy(&self, name: &str, manifest: &str) -> Value {
-        self.api("PUT", &format!("workflows/{name}?allow_http=127.0.0.1"))
+        self.api("PUT", &format!("workflows/{name}?{ALL_GRANTS}"))
             .body(guests::script_with(manifest))
             .ok()
     }
@@ -122,6 +125,12 @@ impl Server {
     pub fn deploy_file(&self, name: &str, component: &Path) -> Value {
         self.host
             .hibernal(&["deploy", "--json", "--name", name])
+            .args(&[
+                "--allow-secret=*",
+                "--allow-variable=*",
+                "--allow-start=*",
+                "--allow-mail",
+            ])
             .arg(component)
             .json()
     }

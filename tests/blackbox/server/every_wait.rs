@@ -34,7 +34,7 @@ pub fn park(server: &Server) -> Mock {
         (
             "signal",
             "signal go",
-            json!([go, {"signal": "early"}, {"secret": "password"}]),
+            json!([go, {"signal": "early"}, {"secret_reversed": "password"}]),
         ),
         (
             "event",
@@ -163,7 +163,7 @@ pub fn resume(host: Host) {
         ("sleep", "/1", json!("original")),
         ("retry", "/1/attempt", json!(2)),
         ("signal", "/1/data", json!(7)),
-        ("signal", "/2", json!("sesame")),
+        ("signal", "/2", json!("emases")),
         ("event", "/0/data/sum", json!(9)),
         ("any", "/0/met", json!([1])),
         ("all", "/0/met", json!([0, 1])),

@@ -54,10 +54,13 @@ fn a_secret_reaches_runs_and_is_neither_listed_nor_stored_in_clear() {
         let bytes = std::fs::read(server.host.data().join(file)).unwrap();
         assert!(!bytes.windows(9).any(|window| window == b"swordfish"));
     }
-    server.start("run", json!([{"secret": "api"}, {"secret": "other"}]));
+    server.start(
+        "run",
+        json!([{"secret_reversed": "api"}, {"secret": "other"}]),
+    );
     let result = server.result("run");
     assert_eq!(
         [&result[0], &result[1]["error"]],
-        ["swordfish-1234", "not-found"]
+        ["4321-hsifdrows", "not-found"]
     );
 }

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::format::MANIFEST_KEYS;
 use super::mistake::Mistakes;
-use super::tree::Arg;
-use crate::{Code, Manifest, Result};
+use super::tree::{Arg, Kind};
+use crate::{Code, Manifest, Name, Result};
 
 /// As TOML. A part in which the reader has found a mistake is not judged again.
 pub fn manifest(root: &Arg, mistakes: &mut Mistakes) -> (Vec<u8>, Manifest) {
@@ -35,8 +35,20 @@ pub fn manifest(root: &Arg, mistakes: &mut Mistakes) -> (Vec<u8>, Manifest) {
         }
     }
     let mut whole = Value::from(whole);
-    // The events that it waits for are declared by that.
+    // The events that it waits for are declared by that, and the workflows that it starts are asked for.
     root.visit_steps(&mut |step| {
+        if matches!(step.kind, Kind::Run | Kind::Start)
+            && let Some(name) = step
+                .main()
+                .text()
+                .filter(|name| name.parse::<Name>().is_ok())
+        {
+            match &mut whole["asks"]["start"] {
+                Value::Array(asked) if asked.contains(&name.into()) => {}
+                Value::Array(asked) => asked.push(name.into()),
+                none => *none = json!([name]),
+            }
+        }
         for wait in step.waits() {
             if let Some(name) = wait.text_of("event") {
                 let fields = wait.get("fields").map_or_else(|| json!({}), plain);

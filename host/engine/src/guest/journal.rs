@@ -53,6 +53,12 @@ impl Journal {
         Ok(())
     }
 
+    pub fn mask(&mut self, mask: &crate::secrets::Mask) {
+        self.entries
+            .iter_mut()
+            .for_each(|entry| mask.bytes(&mut entry.bytes));
+    }
+
     pub fn into_entries(mut self) -> Vec<Entry> {
         self.entries.extend(self.dropped.map(|(at, bytes)| {
             Entry {

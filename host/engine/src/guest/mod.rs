@@ -5,6 +5,7 @@
 //! committed with the snapshot.
 
 mod condition;
+mod granted;
 mod journal;
 mod outbound;
 mod resources;
@@ -31,8 +32,11 @@ use self::wasi::clocks::Monotonic;
 pub use self::wasi::http;
 use self::workflow::Rounds;
 pub use self::workflow::StepFailure;
+use crate::secrets::Mask;
 use crate::store::{Command, Due};
-use crate::{Clock, Json, Kind, Label, Name, NodeConfig, Result, Stream, Time, limits, versioned};
+use crate::{
+    Clock, Grants, Json, Kind, Label, Name, NodeConfig, Result, Stream, Time, limits, versioned,
+};
 
 pub fn linker() -> Linker<Host> {
     let mut linker = Linker::default();
@@ -61,6 +65,7 @@ struct State {
     /// The last `hibernal runs wake` that has been carried out.
     woken_at: Option<Time>,
     scratch: Scratch,
+    mask: Mask,
     carried: Carried,
 }
 
@@ -71,6 +76,8 @@ struct Carried {
     links: Rounds,
     /// The version from which a wait first returned `cancelled`.
     cancel_seen_in: Option<i64>,
+    /// No fewer than are live.
+    children: i64,
 }
 
 /// What a slice knows of its run.
@@ -95,6 +102,8 @@ pub struct Effects {
     pub abandoned: Vec<String>,
     pub deadline: Option<Time>,
     wait: Wait,
+    /// The workflow's, read at first need.
+    grants: Option<Grants>,
     held_bytes: usize,
     exchanges: usize,
     wake_noted: bool,

@@ -73,6 +73,7 @@ impl Shared {
 
     async fn slice(&self, run: &RunKey, due: &mut Due, held: Option<Held>) -> Result<Sliced> {
         let engine = &self.engine;
+        engine.store.meter(run.tenant).await?.admit_slice()?;
         let plugin = engine.plugins.get(run.tenant, due.program).await?;
         let (snapshot, instance) = (due.snapshot.take(), held.map(|held| held.instance));
         if due.is_parked == 1 && snapshot.is_none() && instance.is_none() {

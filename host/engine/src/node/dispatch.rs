@@ -123,7 +123,7 @@ impl Shared {
             .why_not_again(outgoing, &request)
             .filter(|_| outgoing.is_interrupted)
         {
-            None => self.dispatcher.client.send(request).await,
+            None => self.send_for(&outgoing.run, request).await,
             Some(reason) => Err(ErrorCode::InternalError(Some(format!(
                 "outcome unknown: the host stopped during this {method} request, which was not sent again because {reason}"
             )))),
@@ -194,7 +194,7 @@ impl Shared {
     }
 
     /// Giving up would turn a known outcome into an unknown one.
-    async fn until_stored<T, F: Future<Output = Result<T>>>(
+    pub(super) async fn until_stored<T, F: Future<Output = Result<T>>>(
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T> {

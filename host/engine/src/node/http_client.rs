@@ -2,12 +2,17 @@
 
 use std::error::Error as _;
 use std::io::ErrorKind;
-use std::sync::{Arc, OnceLock};
+use std::num::NonZero;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use lru::LruCache;
+use reqwest::dns::{Addrs, Resolve, Resolving};
 use rustls::crypto::CryptoProvider;
 use tokio::time::timeout;
+use url::{Host, Url};
 
+use crate::Range;
 use crate::guest::http::{ErrorCode, Request, Response};
 use crate::limits::{HTTP_BODY_BYTES, HTTP_HEADER_BYTES};
 
@@ -16,22 +21,84 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const WHOLE_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 
-/// Made at first need, since it reads the system's certificates.
-#[derive(Default)]
-pub struct HttpClient(OnceLock<Result<reqwest::Client, ErrorCode>>);
+const CLIENTS: NonZero<usize> = NonZero::new(64).unwrap();
+
+/// A client for each set of granted private ranges, so that no request is given a pooled connection
+/// which it could not have made. Each is made at first need, since that reads the system's certificates.
+pub struct HttpClient(Mutex<LruCache<Vec<Range>, reqwest::Client>>);
+
+impl Default for HttpClient {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(CLIENTS)))
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Unsent {
+    #[error("its address is in {0}")]
+    Private(Range),
+    #[error("{0:?}")]
+    Failed(ErrorCode),
+}
+
+impl From<ErrorCode> for Unsent {
+    fn from(code: ErrorCode) -> Self {
+        Self::Failed(code)
+    }
+}
+
+/// Gives only the addresses that pass, so that the one which was checked is the one connected to.
+struct Resolver(Arc<[Range]>);
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: reqwest::dns::Name) -> Resolving {
+        let granted = self.0.clone();
+        Box::pin(async move {
+            let (mut admitted, mut refusal) = (Vec::new(), None);
+            for address in tokio::net::lookup_host((name.as_str(), 0)).await? {
+                match Range::admit(&granted, address.ip()) {
+                    Ok(()) => admitted.push(address),
+                    Err(range) => _ = refusal.get_or_insert(range),
+                }
+            }
+            match refusal.filter(|_| admitted.is_empty()) {
+                Some(range) => Err(Unsent::Private(range).into()),
+                None => Ok(Box::new(admitted.into_iter()) as Addrs),
+            }
+        })
+    }
+}
 
 impl HttpClient {
-    pub async fn send(&self, request: Request) -> Result<Response, ErrorCode> {
+    /// `private` are the ranges that are granted for the URL's port.
+    pub async fn send(
+        &self,
+        url: &Url,
+        request: Request,
+        private: Vec<Range>,
+    ) -> Result<Response, Unsent> {
         #[cfg(test)]
         if let Some(response) = super::seam::request(&request).await {
             return Ok(response);
         }
-        let client = self.0.get_or_init(build).clone()?;
+        // An address is not resolved.
+        match url.host() {
+            Some(Host::Ipv4(address)) => Range::admit(&private, address.into()),
+            Some(Host::Ipv6(address)) => Range::admit(&private, address.into()),
+            _ => Ok(()),
+        }
+        .map_err(Unsent::Private)?;
+        let client = {
+            let mut clients = self.0.lock().expect("no panic holds this lock");
+            clients
+                .try_get_or_insert_ref(&private[..], || build(&private))?
+                .clone()
+        };
         let method = request
             .method
             .parse()
             .map_err(|_| ErrorCode::HttpRequestMethodInvalid)?;
-        let mut builder = client.request(method, request.url).timeout(WHOLE_TIMEOUT);
+        let mut builder = client.request(method, url.clone()).timeout(WHOLE_TIMEOUT);
         for (name, value) in request.headers {
             builder = builder.header(name, value);
         }
@@ -56,9 +123,9 @@ impl HttpClient {
             body: Vec::new(),
         };
         if crate::guest::http::header_bytes(&response.headers) > HTTP_HEADER_BYTES {
-            return Err(ErrorCode::HttpResponseHeaderSectionSize(Some(
-                HTTP_HEADER_BYTES as u32,
-            )));
+            return Err(
+                ErrorCode::HttpResponseHeaderSectionSize(Some(HTTP_HEADER_BYTES as u32)).into(),
+            );
         }
         loop {
             let reading = timeout(or_default(timeouts.between_bytes), incoming.chunk());
@@ -70,9 +137,7 @@ impl HttpClient {
                 return Ok(response);
             };
             if response.body.len() + chunk.len() > HTTP_BODY_BYTES {
-                return Err(ErrorCode::HttpResponseBodySize(Some(
-                    HTTP_BODY_BYTES as u64,
-                )));
+                return Err(ErrorCode::HttpResponseBodySize(Some(HTTP_BODY_BYTES as u64)).into());
             }
             response.body.extend_from_slice(&chunk);
         }
@@ -93,34 +158,44 @@ pub fn choose_tls_provider() -> Arc<CryptoProvider> {
 }
 
 /// A redirect or a proxy would reach a host that was not granted, and a retry could double an effect.
-fn build() -> Result<reqwest::Client, ErrorCode> {
+fn build(private: &[Range]) -> Result<reqwest::Client, Unsent> {
     choose_tls_provider();
     reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .no_proxy()
+        .dns_resolver(Resolver(private.into()))
         .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(concat!("hibernal/", env!("CARGO_PKG_VERSION")))
         .build()
         .map_err(classify)
 }
 
-fn classify(error: reqwest::Error) -> ErrorCode {
+fn classify(error: reqwest::Error) -> Unsent {
     // The URL may hold a credential.
     let error = error.without_url();
     let causes = || std::iter::successors(error.source(), |&cause| cause.source());
-    match causes()
-        .find_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .map(std::io::Error::kind)
-    {
-        Some(ErrorKind::ConnectionRefused) => ErrorCode::ConnectionRefused,
-        Some(ErrorKind::ConnectionReset | ErrorKind::BrokenPipe) => ErrorCode::ConnectionTerminated,
-        Some(ErrorKind::UnexpectedEof) if !error.is_connect() => ErrorCode::HttpResponseIncomplete,
-        _ if error.is_timeout() && error.is_connect() => ErrorCode::ConnectionTimeout,
-        _ if error.is_timeout() => ErrorCode::HttpResponseTimeout,
-        _ => {
-            let causes: Vec<_> = causes().map(ToString::to_string).collect();
-            ErrorCode::InternalError(Some(format!("{error}: {}", causes.join(": "))))
-        }
+    if let Some(refusal) = causes().find_map(|cause| cause.downcast_ref::<Unsent>()) {
+        return refusal.clone();
     }
+    Unsent::Failed(
+        match causes()
+            .find_map(|cause| cause.downcast_ref::<std::io::Error>())
+            .map(std::io::Error::kind)
+        {
+            Some(ErrorKind::ConnectionRefused) => ErrorCode::ConnectionRefused,
+            Some(ErrorKind::ConnectionReset | ErrorKind::BrokenPipe) => {
+                ErrorCode::ConnectionTerminated
+            }
+            Some(ErrorKind::UnexpectedEof) if !error.is_connect() => {
+                ErrorCode::HttpResponseIncomplete
+            }
+            _ if error.is_timeout() && error.is_connect() => ErrorCode::ConnectionTimeout,
+            _ if error.is_timeout() => ErrorCode::HttpResponseTimeout,
+            _ => {
+                let causes: Vec<_> = causes().map(ToString::to_string).collect();
+                ErrorCode::InternalError(Some(format!("{error}: {}", causes.join(": "))))
+            }
+        },
+    )
 }

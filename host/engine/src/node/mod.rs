@@ -7,6 +7,7 @@ mod allocator;
 mod cluster;
 mod cost;
 mod dispatch;
+mod egress;
 mod http_client;
 mod mailer;
 mod observer;
@@ -194,6 +195,7 @@ impl Claimed {
             updates,
         });
         let (mut chores, mut lease) = (JoinSet::new(), JoinSet::new());
+        chores.spawn(shared.clone().settle_accounts());
         if shared.config.scope == Scope::All {
             chores.spawn(shared.clone().fire_triggers());
             chores.spawn(shared.clone().prune());
@@ -260,6 +262,20 @@ impl Drop for Node {
 }
 
 impl Shared {
+    async fn settle_accounts(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(crate::quotas::FRESH_FOR).await;
+            if let Err(error) = self
+                .engine
+                .store
+                .settle_accounts(self.engine.clock.now())
+                .await
+            {
+                self.report(error);
+            }
+        }
+    }
+
     async fn prune(self: Arc<Self>) {
         let Some(retention) = self.config.retention else {
             return;

@@ -83,7 +83,8 @@ pub fn run(
         (Live::File(instance), Body::File(file)) => (run_file(instance, file, &mut cost)?, true),
         _ => unreachable!("an instance is of its run's version"),
     };
-    let next = after_policy(next, plugin, instance.host());
+    let mut next = after_policy(next, plugin, instance.host());
+    instance.host().mask(&mut next);
     let effects = instance.host().end_slice();
     Ok(Sliced {
         instance: matches!(next, Next::Parked(_)).then_some(instance),

@@ -10,8 +10,9 @@ use tokio::task::JoinSet;
 use super::Shared;
 use crate::guest::http::{Request, Timeouts};
 use crate::manifest::{Poll, Timed};
+use crate::secrets::Mask;
 use crate::store::{DueSchedule, Fire, NewRun, NoteScheduleError, StartRecord, StoredWorkflow};
-use crate::{Code, Error, Grants, Json, Label, Result, Start, Time, WorkflowState, ops};
+use crate::{Code, Error, Json, Label, Result, Start, Time, WorkflowState};
 
 const BATCH: i64 = 64;
 /// How soon a new deploy's triggers are seen.
@@ -152,21 +153,13 @@ impl Shared {
         poll: &Poll,
     ) -> Result<String> {
         let url: url::Url = poll.url.parse().map_err(unusable)?;
-        if !workflow.allow_http.parse::<Grants>()?.allows(&url) {
-            return Err(unusable(format!(
-                "HTTP to {0} is denied; deploy with --allow-http {0}",
-                url.authority()
-            )));
-        }
+        let (grants, mut mask) = (workflow.grants()?, Mask::default());
         let mut headers = vec![("accept".to_owned(), b"application/json".to_vec())];
         for (name, secret) in &poll.secret_headers {
-            let value = ops::read_secret(
-                &self.engine.store,
-                &self.engine.keys,
-                schedule.tenant,
-                secret,
-            )
-            .await?;
+            let value = self
+                .secret_for(schedule.tenant, &grants, secret, &url)
+                .await?;
+            mask.add(&value);
             headers.push((name.clone(), value.into_bytes()));
         }
         let timeout = Some(POLL_TIMEOUT.as_nanos() as u64);
@@ -181,7 +174,8 @@ impl Shared {
                 between_bytes: timeout,
             },
         };
-        match self.dispatcher.client.send(request).await {
+        let sent = self.send_granted(&grants, request, &mask).await;
+        match sent.map_err(|(_, denial)| unusable(denial))? {
             Ok(response) if (200..300).contains(&response.status) => {
                 String::from_utf8(response.body).map_err(unusable)
             }

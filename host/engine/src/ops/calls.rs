@@ -5,10 +5,11 @@ use serde_json::{Map, Value, json};
 use super::{Sent, read_secret};
 use crate::keys::Sealed;
 use crate::link::{self, Auth};
-use crate::store::{NewRun, Once, Repeatable, SendSignal, UseLink};
+use crate::quotas::Rate;
+use crate::store::{Audited, NewRun, Once, Repeatable, SendSignal, UseLink};
 use crate::{
     Call, Callback, Code, Engine, Json, Link, LinkKind, Name, Published, Result, Start, Started,
-    TenantId, versioned,
+    TenantId, access, versioned,
 };
 
 /// If a tenant has a secret of this name, calls to its receipts webhook must be signed with it.
@@ -22,6 +23,7 @@ impl Engine {
             link::hash(token),
         );
         let stored = self.store.link(tenant, hash).await?;
+        self.store.meter(tenant).await?.admit(Rate::Outside)?;
         let open = stored.check_open();
         let (run, topic) = (tenant.run(stored.run), stored.topic);
         let kind = versioned::decode(&self.keys.open(
@@ -44,7 +46,7 @@ impl Engine {
     }
 
     pub async fn call_back(&self, link: &Link, callback: &Callback, call: &Call) -> Result<Sent> {
-        self.authenticate(link.run.tenant, &callback.auth, call)
+        self.check_call(link.run.tenant, &callback.auth, call)
             .await?;
         let repeatable = Repeatable::new(
             &["link", &link.topic],
@@ -68,9 +70,23 @@ impl Engine {
         comment: Option<&str>,
     ) -> Result<()> {
         let decision = json!({ "approved": approved, "comment": comment, "approver": approver });
-        self.use_link(link, &Json::of(&decision), false, None)
-            .await
-            .map(drop)
+        let decide = async {
+            let using = self.using(link, &Json::of(&decision), None);
+            let decided = Audited::new(
+                if approved { "approve" } else { "deny" },
+                &link.run.id,
+                using,
+            );
+            self.store
+                .write(decided.detail(format!("{:.1000}", comment.unwrap_or_default())))
+                .await
+                .map(drop)
+        };
+        access::acting(
+            format!("the link for {:.200}", approver.unwrap_or("anyone")),
+            decide,
+        )
+        .await
     }
 
     /// `values` are what the form's page has read.
@@ -88,19 +104,12 @@ impl Engine {
         repeatable: Option<Repeatable>,
     ) -> Result<Sent> {
         let question = wants_reply.then(|| (Name::random(), None));
-        let message = SendSignal::under(
-            &self.keys,
-            link.run.clone(),
-            link.topic.clone(),
-            data,
-            question,
-        );
         let (question, duplicate) = self
             .store
-            .write(Once(
+            .grow(Once(
                 link.run.tenant,
                 repeatable,
-                UseLink(link.clone(), message),
+                self.using(link, data, question),
             ))
             .await?;
         Ok(Sent {
@@ -109,7 +118,15 @@ impl Engine {
         })
     }
 
-    async fn authenticate(&self, tenant: TenantId, auth: &Auth, call: &Call) -> Result<()> {
+    fn using(&self, link: &Link, data: &Json, question: Option<(Name, Option<Name>)>) -> UseLink {
+        let (run, topic) = (link.run.clone(), link.topic.clone());
+        UseLink(
+            link.clone(),
+            SendSignal::under(&self.keys, run, topic, data, question),
+        )
+    }
+
+    async fn check_call(&self, tenant: TenantId, auth: &Auth, call: &Call) -> Result<()> {
         let Some(name) = auth.secret() else {
             return Ok(());
         };
@@ -144,16 +161,20 @@ impl Engine {
         )
     }
 
-    fn tenant_of_hook(&self, token: &str, purpose: &str) -> Result<TenantId> {
+    async fn tenant_of_hook(&self, token: &str, purpose: &str) -> Result<TenantId> {
         let is_right =
             |tenant: &TenantId| link::hash(token) == link::hash(&self.keys.token(*tenant, purpose));
-        link::tenant_of(token)
+        let tenant = link::tenant_of(token)
             .filter(is_right)
-            .ok_or_else(no_webhook)
+            .ok_or_else(no_webhook)?;
+        self.store.meter(tenant).await?.admit(Rate::Outside)?;
+        Ok(tenant)
     }
 
     pub async fn call_webhook(&self, workflow: Name, token: &str, call: &Call) -> Result<Started> {
-        let tenant = self.tenant_of_hook(token, &format!("webhook {workflow}"))?;
+        let tenant = self
+            .tenant_of_hook(token, &format!("webhook {workflow}"))
+            .await?;
         let webhook = self
             .store
             .workflow(tenant, &workflow)
@@ -165,7 +186,7 @@ impl Engine {
         let auth = webhook
             .secret
             .map_or(Auth::None, |secret| Auth::Signed { secret });
-        self.authenticate(tenant, &auth, call).await?;
+        self.check_call(tenant, &auth, call).await?;
         let repeatable = Repeatable::new(
             &["webhook", workflow.as_str()],
             call.identity()?.as_ref(),
@@ -181,11 +202,11 @@ impl Engine {
 
     pub async fn call_receipts(&self, token: &str, call: &Call) -> Result<Published> {
         let (tenant, secret) = (
-            self.tenant_of_hook(token, "receipts")?,
+            self.tenant_of_hook(token, "receipts").await?,
             Name::unchecked(RECEIPTS_SECRET.to_owned()),
         );
         if self.store.secret(tenant, &secret).await?.is_some() {
-            self.authenticate(tenant, &Auth::Signed { secret }, call)
+            self.check_call(tenant, &Auth::Signed { secret }, call)
                 .await?;
         }
         self.report(

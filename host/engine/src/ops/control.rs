@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::store::Act;
-use crate::{Engine, Result, Run, RunFilter, RunKey, Status, TenantId};
+use crate::store::{Act, Audited};
+use crate::{Engine, Json, Result, Run, RunFilter, RunKey, Status, TenantId};
 
 /// Runs in one transaction.
 const BATCH: u32 = 200;
@@ -44,9 +44,10 @@ impl Engine {
             runs: vec![run.id.clone()],
             action,
         };
+        let describe = |outcomes: &Vec<Result<usize>>| outcomes[0].is_ok().then(String::new);
         let changed = self
             .store
-            .write(act)
+            .write(Audited::new(action, &run.id, act).described(describe))
             .await?
             .into_iter()
             .sum::<Result<usize>>()?;
@@ -78,13 +79,19 @@ impl Engine {
                 .collect();
             acted.matched += runs.len();
             if !dry_run && !runs.is_empty() {
-                acted.changed += self
-                    .store
-                    .write(Act {
+                let (subject, ids) = (format!("{} runs", runs.len()), Json::of(&runs));
+                let act = Audited::new(
+                    action,
+                    subject,
+                    Act {
                         tenant,
                         runs,
                         action,
-                    })
+                    },
+                );
+                acted.changed += self
+                    .store
+                    .write(act.detail(ids.as_str().to_owned()))
                     .await?
                     .into_iter()
                     .flatten()

@@ -138,7 +138,7 @@ impl Engine {
             ..run
         };
         Ok(
-            match self.store.write(Once(run.tenant, repeatable, run)).await? {
+            match self.store.grow(Once(run.tenant, repeatable, run)).await? {
                 (started, true) => Started {
                     outcome: StartOutcome::Found,
                     ..started
@@ -166,7 +166,7 @@ impl Engine {
             question,
         );
         let repeatable = Repeatable::new(&["signal", run.id.as_str()], idempotency_key, signal);
-        let (question, duplicate) = self.store.write(Once(run.tenant, repeatable, send)).await?;
+        let (question, duplicate) = self.store.grow(Once(run.tenant, repeatable, send)).await?;
         Ok(Sent {
             question,
             duplicate,

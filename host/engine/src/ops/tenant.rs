@@ -4,7 +4,8 @@ use chrono_tz::Tz;
 
 use crate::keys::{Keys, Sealed};
 use crate::store::{
-    DeleteVariable, Expect, Once, Publish, Repeatable, SetSecret, SetVariable, SetZone, Store,
+    Audited, DeleteVariable, Expect, Once, Publish, Repeatable, SetSecret, SetVariable, SetZone,
+    Store,
 };
 use crate::{
     Code, Engine, Error, Event, Json, Label, Name, Published, Receipt, Result, TenantId, Variable,
@@ -23,7 +24,7 @@ impl Engine {
         let repeatable = Repeatable::new(&["event"], event.id.as_ref().or(idempotency_key), &event);
         let (did, duplicate) = self
             .store
-            .write(Once(tenant, repeatable, Publish { tenant, event }))
+            .grow(Once(tenant, repeatable, Publish { tenant, event }))
             .await?;
         Ok(Published { duplicate, ..did })
     }
@@ -70,7 +71,7 @@ impl Engine {
         )?;
         let expect = if_version.map_or(Expect::Anything, Expect::Version);
         self.store
-            .write(SetVariable {
+            .grow(SetVariable {
                 tenant,
                 name,
                 value,
@@ -102,13 +103,26 @@ impl Engine {
             self.keys
                 .seal(&tenant.run(name.clone()), Sealed::Secret, value.as_bytes())
         });
-        self.store
-            .write(SetSecret {
+        let (subject, set) = (
+            name.clone(),
+            SetSecret {
                 tenant,
                 name,
                 sealed,
-            })
-            .await
+            },
+        );
+        match value {
+            Some(_) => {
+                self.store
+                    .grow(Audited::new("set-secret", subject, set))
+                    .await
+            }
+            None => {
+                self.store
+                    .write(Audited::new("delete-secret", subject, set))
+                    .await
+            }
+        }
     }
 
     pub async fn secret_names(

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::store::{Digest, PointWorkflow, SetState};
+use crate::store::{Audited, Digest, PointWorkflow, SetState};
 use crate::workflow::EventGuide;
 use crate::{
-    Code, Engine, Grants, Json, Manifest, Name, Result, TenantId, Workflow, WorkflowDetail,
-    WorkflowState,
+    Code, Engine, Granting, Grants, Json, Manifest, Name, Result, TenantId, Workflow,
+    WorkflowDetail, WorkflowState,
 };
 
 pub struct Deploy {
@@ -15,7 +15,7 @@ pub struct Deploy {
     /// Or the text of a workflow file.
     pub component: Arc<[u8]>,
     /// None keeps those that the workflow has.
-    pub grants: Option<Grants>,
+    pub grants: Option<Granting>,
 }
 
 impl Engine {
@@ -32,19 +32,21 @@ impl Engine {
             component,
             grants,
         } = deploy;
+        if let Some(granting) = &grants {
+            // So that grants which would be refused deploy nothing.
+            granting.apply(&match self.store.workflow(tenant, &name).await {
+                Err(error) if error.code == Code::NotFound => Grants::default(),
+                found => found?.grants()?,
+            })?;
+        }
         let program = match crate::is_file(&component) {
             true => self.add_file(tenant, &name, component).await?,
             false => self.plugins.add(tenant, component, compiling).await?,
         };
-        self.store
-            .write(PointWorkflow {
-                tenant,
-                name: name.clone(),
-                program,
-                grants,
-                is_rollback: false,
-            })
-            .await?;
+        self.point_workflow(tenant, &name, program, false).await?;
+        if let Some(granting) = grants {
+            self.grant(tenant, name.clone(), granting).await?;
+        }
         self.workflow(tenant, &name).await
     }
 
@@ -79,16 +81,31 @@ impl Engine {
             }
             _ => return Err(Code::Conflict.error(format!("several versions of {name} start so"))),
         };
-        self.store
-            .write(PointWorkflow {
-                tenant,
-                name: name.clone(),
-                program,
-                grants: None,
-                is_rollback: true,
-            })
-            .await?;
+        self.point_workflow(tenant, &name, program, true).await?;
         self.workflow(tenant, &name).await
+    }
+
+    async fn point_workflow(
+        &self,
+        tenant: TenantId,
+        name: &Name,
+        program: Digest,
+        is_rollback: bool,
+    ) -> Result<()> {
+        let point = PointWorkflow {
+            tenant,
+            name: name.clone(),
+            program,
+            is_rollback,
+        };
+        let point = Audited::new(
+            if is_rollback { "roll-back" } else { "deploy" },
+            name,
+            point,
+        );
+        self.store
+            .write(point.detail(format!("version {}", hex::encode(program))))
+            .await
     }
 
     pub async fn set_state(
@@ -97,13 +114,16 @@ impl Engine {
         name: Name,
         state: WorkflowState,
     ) -> Result<()> {
-        self.store
-            .write(SetState {
+        let set = Audited::new(
+            "set-state",
+            name.clone(),
+            SetState {
                 tenant,
                 name,
                 state,
-            })
-            .await
+            },
+        );
+        self.store.write(set.detail(state.to_string())).await
     }
 
     /// By name, from after this one.
@@ -113,28 +133,22 @@ impl Engine {
         after: &str,
         limit: u32,
     ) -> Result<Vec<Workflow>> {
-        Ok(self
-            .store
+        self.store
             .workflows(tenant, after, limit)
             .await?
             .iter()
             .map(|stored| stored.summary())
-            .collect())
+            .collect()
     }
 
     pub async fn workflow(&self, tenant: TenantId, name: &Name) -> Result<WorkflowDetail> {
         let stored = self.store.workflow(tenant, name).await?;
-        let (manifest, grants) = (stored.manifest()?, stored.allow_http.parse::<Grants>()?);
+        let (manifest, grants) = (stored.manifest()?, stored.grants()?);
         Ok(WorkflowDetail {
-            workflow: stored.summary(),
+            workflow: stored.summary()?,
             versions: self.store.versions(tenant, name).await?,
-            denied_http: manifest
-                .asks
-                .http
-                .iter()
-                .filter(|host| !grants.covers(host))
-                .map(ToString::to_string)
-                .collect(),
+            asks: manifest.asks(),
+            denied: manifest.asks().beyond(&grants),
             webhook_url: manifest
                 .trigger
                 .webhook

@@ -132,6 +132,7 @@ async fn retry(tx: &mut Tx<'_>, run: &RunKey, from_start: bool) -> Result<()> {
             run.id
         )));
     }
+    tx.meters.of(run.tenant).admit_run()?;
     let never_started = program == super::Digest::default();
     if from_start || never_started {
         program = workflow?.program;
@@ -155,6 +156,7 @@ async fn retry(tx: &mut Tx<'_>, run: &RunKey, from_start: bool) -> Result<()> {
         "retried from its last wait, by request"
     };
     journal::note(tx, run, Stream::Attempt, note).await?;
+    tx.meters.of(run.tenant).count_runs(1);
     tx.changed(run, Some(Status::Running), true);
     Ok(())
 }

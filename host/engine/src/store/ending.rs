@@ -83,6 +83,7 @@ pub(super) async fn follow_end(
     if let Some(key) = &ties.business_key {
         give_turn(tx, run.tenant, &ties.workflow, key).await?;
     }
+    tx.meters.of(run.tenant).count_runs(-1);
     tx.changed(run, Some(status), false);
     Ok(())
 }

@@ -139,3 +139,18 @@ pub(super) async fn note(tx: &mut Tx<'_>, run: &RunKey, stream: Stream, text: &s
         None => Ok(()),
     }
 }
+
+/// A warning from the host, in a run's timeline.
+pub struct Warn(pub RunKey, pub String);
+
+impl super::Write for Warn {
+    type Output = ();
+
+    fn tenant(&self) -> crate::TenantId {
+        self.0.tenant
+    }
+
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<()> {
+        note(tx, &self.0, Stream::Warn, &self.1).await
+    }
+}

@@ -3,6 +3,7 @@
 //! Reads use the pool. Every change is a [`Write`], and goes through one writer that
 //! commits whatever has queued up together.
 
+mod audit;
 mod backlog;
 mod checkpoint;
 mod command;
@@ -30,7 +31,9 @@ mod start;
 mod tenants;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod transfer;
+mod usage;
 mod variables;
 mod workflows;
 mod writer;
@@ -38,6 +41,7 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::audit::Audited;
 pub use self::backlog::Backlog;
 pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
@@ -45,6 +49,7 @@ pub use self::control::{Act, Hold};
 use self::db::Pool;
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, SendSignal};
+pub use self::journal::Warn;
 pub use self::links::UseLink;
 pub use self::migrate::SCHEMA;
 pub use self::nodes::{Member, NodeId};
@@ -54,13 +59,16 @@ pub use self::repeats::{Once, Repeatable};
 pub use self::runs::Due;
 pub use self::schedules::{DueSchedule, Fire, NoteScheduleError, StartRecord};
 pub use self::start::{NewRun, Parent};
-pub use self::tenants::{SetSecret, SetZone};
+pub use self::tenants::{AddTenant, SetSecret, SetZone};
+pub(crate) use self::tokens::{AddToken, RevokeToken};
 pub use self::transfer::Filling;
+pub use self::usage::SetQuotas;
 pub use self::variables::{DeleteVariable, Expect, SetVariable};
-pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetState, StoredWorkflow};
+pub use self::workflows::{AddProgram, Digest, PointWorkflow, SetGrants, SetState, StoredWorkflow};
 pub use self::writer::Write;
 use self::writer::{Tx, Writer};
 use crate::hub::Hub;
+use crate::quotas::Meters;
 use crate::{Clock, Code, Error, Result};
 
 #[derive(Clone)]
@@ -69,6 +77,7 @@ pub struct Store {
     /// This process.
     node: NodeId,
     writer: Writer,
+    meters: Arc<Meters>,
 }
 
 impl Store {
@@ -82,13 +91,19 @@ impl Store {
         let pool = Pool::new(url, sqlite_file)?;
         let connection = pool.connect().await?;
         migrate::migrate(pool.dialect(), &connection).await?;
-        let node = hub.node;
-        let writer = Writer::start(pool.clone(), connection, clock, hub)?;
-        Ok(Self { pool, node, writer })
+        let (node, meters) = (hub.node, Arc::<Meters>::default());
+        let writer = Writer::start(pool.clone(), connection, clock, hub, meters.clone())?;
+        Ok(Self {
+            pool,
+            node,
+            writer,
+            meters,
+        })
     }
 
     /// Returns once the change is on disk.
     pub async fn write<W: Write>(&self, write: W) -> Result<W::Output> {
+        self.meters.of(write.tenant()).count_write(write.bytes());
         let submitted = self.writer.submit(write);
         #[cfg(test)]
         let submitted = crate::node::seam::write(submitted);

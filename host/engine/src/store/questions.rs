@@ -49,7 +49,7 @@ pub(super) async fn ask(
     asker: Option<&Name>,
     target: Option<&Name>,
 ) -> Result<()> {
-    let sql = "INSERT INTO questions VALUES ($1, $2, $3, $4, $5, NULL, NULL)";
+    let sql = "INSERT INTO questions VALUES ($1, $2, $3, $4, $5, NULL, NULL, NULL)";
     sql!(sql, tenant, question, asker, target, tx.now)
         .on(tx.db())
         .await

@@ -8,6 +8,7 @@ use crate::{Name, Result, TenantId, Time};
 
 /// Small, so that other writes get their turn.
 const BATCH: i64 = 200;
+const KEEP_AUDIT: Duration = Duration::from_secs(400 * 24 * 60 * 60);
 const KEEP_REPEATS: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Store {
@@ -28,6 +29,12 @@ impl Store {
             for sql in [repeats, questions] {
                 while self.write(DeleteSome(sql, tenant, a_day_ago.0)).await? {}
             }
+            let audit = "DELETE FROM audit WHERE tenant = $1 AND done_at < $2 AND entry IN
+                         (SELECT entry FROM audit WHERE tenant = $1 ORDER BY entry LIMIT $3)";
+            while self
+                .write(DeleteSome(audit, tenant, now.minus(KEEP_AUDIT).0))
+                .await?
+            {}
             programs.extend(self.prune_versions(tenant, before).await?);
         }
         Ok(programs)

@@ -10,11 +10,12 @@ rows! {
     pub struct Due {
         workflow: Name,
         state: WorkflowState,
-        allow_http: String,
+        grants: String,
         program: Digest,
         business_key: Option<Label>,
         parent: Option<Name>,
         root: Option<Name>,
+        depth: i64,
         status: Status,
         /// Whether it should have a snapshot. Without one it must never start again from the top.
         is_parked: i64,
@@ -76,7 +77,7 @@ pub(super) async fn due(
     held_version: Option<i64>,
     with_snapshot: bool,
 ) -> Result<Option<Due>> {
-    let sql = "SELECT workflow, state, allow_http, r.program, business_key, parent, root, status,
+    let sql = "SELECT workflow, state, grants, r.program, business_key, parent, root, depth, status,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
                        version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
                        deadline, halt_at, woken_at, started_at, zone, trace,
@@ -115,6 +116,15 @@ impl Store {
     pub async fn child(&self, parent: &RunKey, id: &Name) -> Result<Option<Child>> {
         let sql = "SELECT run, status, ended_at, result, failure FROM runs WHERE tenant = $1 AND run = $3 AND parent = $2";
         run_sql!(sql, parent, id).one(&self.pool).await
+    }
+
+    pub async fn live_children(&self, parent: &RunKey) -> Result<i64> {
+        let sql =
+            "SELECT COUNT(*) FROM runs WHERE tenant = $1 AND parent = $2 AND ended_at IS NULL";
+        Ok(run_sql!(sql, parent)
+            .value(self.pool.slow())
+            .await?
+            .unwrap_or(0))
     }
 
     /// When the last of a group ended, if all have. An empty group ended long ago.

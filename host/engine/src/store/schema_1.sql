@@ -16,6 +16,43 @@ CREATE TABLE nodes (
     lease_until BIGINT NOT NULL
 );
 
+-- Apart from its tenant, whose row every event writes.
+CREATE TABLE accounts (
+    tenant BIGINT PRIMARY KEY,
+    quotas TEXT NOT NULL,
+    live_runs BIGINT NOT NULL DEFAULT 0,
+    -- What the last measurement found, and what has been written since.
+    stored_bytes BIGINT NOT NULL DEFAULT 0,
+    written_bytes BIGINT NOT NULL DEFAULT 0,
+    measured_at BIGINT NOT NULL DEFAULT 0,
+    measure_micros BIGINT NOT NULL DEFAULT 0
+);
+INSERT INTO accounts (tenant, quotas) VALUES (1, '{}');
+
+CREATE TABLE tokens (
+    tenant BIGINT NOT NULL,
+    token TEXT NOT NULL,
+    hash BYTES NOT NULL,
+    name TEXT NOT NULL,
+    roles TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT,
+    revoked BIGINT NOT NULL,
+    PRIMARY KEY (tenant, token)
+) KEYED;
+CREATE UNIQUE INDEX tokens_by_hash ON tokens (tenant, hash);
+
+CREATE TABLE audit (
+    tenant BIGINT NOT NULL,
+    entry BIGINT NOT NULL,
+    done_at BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (tenant, entry)
+) KEYED;
+
 -- Rewritten components. `source` is the digest of the upload and the rewriter's version.
 CREATE TABLE programs (
     tenant BIGINT NOT NULL,
@@ -32,7 +69,7 @@ CREATE TABLE workflows (
     name TEXT NOT NULL,
     program BYTES NOT NULL,
     state TEXT NOT NULL,
-    allow_http TEXT NOT NULL,
+    grants TEXT NOT NULL,
     PRIMARY KEY (tenant, name)
 ) KEYED;
 
@@ -82,6 +119,7 @@ CREATE TABLE runs (
     parent TEXT,
     -- The ancestor that has no parent.
     root TEXT,
+    depth BIGINT NOT NULL DEFAULT 0,
     latch TEXT,
     detached BIGINT NOT NULL DEFAULT 0,
     status TEXT NOT NULL,
@@ -236,7 +274,9 @@ CREATE TABLE questions (
     target TEXT,
     asked_at BIGINT NOT NULL,
     answered_at BIGINT,
+    -- The host's answer, or a run's, which is sealed.
     answer BYTES,
+    reply BYTES,
     PRIMARY KEY (tenant, question)
 );
 CREATE INDEX questions_by_run ON questions (tenant, run, asked_at);

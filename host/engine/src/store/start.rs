@@ -31,6 +31,8 @@ pub struct NewRun {
 pub struct Parent {
     pub id: Name,
     pub root: Name,
+    /// The child's: how many ancestors it has.
+    pub depth: i64,
     pub latch: Option<Name>,
     pub detached: bool,
     /// Added to the time of its start, so that the children of one commit keep their order.
@@ -101,6 +103,7 @@ impl NewRun {
             });
         }
         workflow.check_active()?;
+        tx.meters.of(*tenant).admit_run()?;
         let run = tenant.run(self.id.clone());
         if overlap == Overlap::Cancel {
             for older in live {
@@ -175,6 +178,8 @@ impl NewRun {
     }
 
     async fn insert(&self, tx: &mut Tx<'_>, run: &RunKey, plan: &Plan) -> Result<()> {
+        // First, so that starts which go side by side see each other.
+        tx.meters.of(run.tenant).count_runs(1);
         let (parent, now) = (self.parent.as_ref(), tx.now);
         let started = [Entry {
             at: now,
@@ -190,8 +195,8 @@ impl NewRun {
         };
         run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
-                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, first_event)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19,
                  (SELECT last_event FROM tenants WHERE tenant = $1))",
             run,
             &self.start.workflow,
@@ -210,6 +215,7 @@ impl NewRun {
             Time(now.0 + parent.map_or(0, |parent| parent.position)),
             self.node,
             addition.lines,
+            parent.map_or(0, |parent| parent.depth),
         )
         .on(tx.db())
         .await?;

@@ -1,13 +1,13 @@
 //! Deployed code, which of it each workflow's name now means, and the workflow's state.
 
-use super::sql::{Db, rows, sql};
+use super::sql::{Db, rows, run_sql, sql};
 use super::{Store, Tx, Write, ending, schedules};
 use crate::event::{Matcher, variable_event};
 use crate::manifest::EventRule;
 use crate::workflow::{self, Version};
 use crate::{
-    Code, Grants, Manifest, Name, Result, Status, TenantId, Time, Workflow, WorkflowState,
-    versioned,
+    Code, Granting, Grants, Manifest, Name, Result, RunKey, Status, TenantId, Time, Workflow,
+    WorkflowState, versioned,
 };
 
 pub type Digest = [u8; 32];
@@ -17,7 +17,7 @@ rows! {
         name: Name,
         program: Digest,
         state: WorkflowState,
-        allow_http: String,
+        grants: String,
         manifest: Vec<u8>,
     }
 }
@@ -25,7 +25,7 @@ rows! {
 macro_rules! select_workflows {
     ($rest:literal) => {
         concat!(
-            "SELECT name, program, state, allow_http, manifest FROM workflows w
+            "SELECT name, program, state, grants, manifest FROM workflows w
              JOIN programs p ON p.tenant = w.tenant AND p.digest = w.program WHERE w.tenant = $1 ",
             $rest
         )
@@ -47,17 +47,17 @@ impl StoredWorkflow {
         }
     }
 
-    pub fn summary(&self) -> Workflow {
-        Workflow {
+    pub fn grants(&self) -> Result<Grants> {
+        Grants::from_stored(&self.grants)
+    }
+
+    pub fn summary(&self) -> Result<Workflow> {
+        Ok(Workflow {
             name: self.name.clone(),
             state: self.state,
             version: hex::encode(self.program),
-            allow_http: self
-                .allow_http
-                .split_whitespace()
-                .map(str::to_owned)
-                .collect(),
-        }
+            grants: self.grants()?,
+        })
     }
 }
 
@@ -119,6 +119,18 @@ impl Store {
             .await
     }
 
+    /// A deleted workflow's runs keep its grants.
+    pub async fn grants_of(&self, run: &RunKey) -> Result<Grants> {
+        let sql = "SELECT grants FROM runs r JOIN workflows w ON w.tenant = r.tenant AND w.name = r.workflow
+                   WHERE r.tenant = $1 AND run = $2";
+        Grants::from_stored(
+            &run_sql!(sql, run)
+                .value::<String>(&self.pool)
+                .await?
+                .unwrap_or_default(),
+        )
+    }
+
     /// Newest first.
     pub async fn versions(&self, tenant: TenantId, name: &Name) -> Result<Vec<Version>> {
         let sql = "SELECT program, deployed_at FROM versions WHERE tenant = $1 AND workflow = $2 ORDER BY deployed_at DESC";
@@ -171,8 +183,6 @@ pub struct PointWorkflow {
     pub tenant: TenantId,
     pub name: Name,
     pub program: Digest,
-    /// None keeps those that it has.
-    pub grants: Option<Grants>,
     /// A roll back keeps the order of the versions, so that the next goes further back.
     pub is_rollback: bool,
 }
@@ -202,11 +212,11 @@ impl Write for PointWorkflow {
         let manifest = Manifest::parse(&manifest)?;
         // A name that is used again does not inherit the deleted workflow's grants.
         sql!(
-            "INSERT INTO workflows VALUES ($1, $2, $3, 'active', COALESCE($4, ''))
+            "INSERT INTO workflows VALUES ($1, $2, $3, 'active', '')
              ON CONFLICT (tenant, name) DO UPDATE SET program = $3,
                  state = CASE WHEN workflows.state = 'deleted' THEN 'active' ELSE workflows.state END,
-                 allow_http = COALESCE($4, CASE WHEN workflows.state = 'deleted' THEN '' ELSE workflows.allow_http END)",
-            tenant, name, program, self.grants.as_ref().map(Grants::to_string)
+                 grants = CASE WHEN workflows.state = 'deleted' THEN '' ELSE workflows.grants END",
+            tenant, name, program
         )
         .on(tx.db())
         .await?;
@@ -278,6 +288,31 @@ async fn set_rules(
         .await?;
     }
     Ok(())
+}
+
+pub struct SetGrants {
+    pub tenant: TenantId,
+    pub name: Name,
+    pub granting: Granting,
+}
+
+impl Write for SetGrants {
+    /// The new grants, if they differ.
+    type Output = Option<Grants>;
+
+    fn tenant(&self) -> TenantId {
+        self.tenant
+    }
+
+    async fn apply(&self, tx: &mut Tx<'_>) -> Result<Option<Grants>> {
+        let before = workflow(tx.db(), self.tenant, &self.name).await?.grants()?;
+        let after = self.granting.apply(&before)?;
+        let sql = "UPDATE workflows SET grants = $3 WHERE tenant = $1 AND name = $2";
+        sql!(sql, self.tenant, self.name, after.to_stored())
+            .on(tx.db())
+            .await?;
+        Ok((after != before).then_some(after))
+    }
 }
 
 pub struct SetState {

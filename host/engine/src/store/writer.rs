@@ -12,6 +12,7 @@ use super::checkpoint::Checkpoints;
 use super::db::{Connection, Dialect, Pool, closed};
 use super::{Due, NodeId, refusable, runs};
 use crate::hub::{Hub, fresh};
+use crate::quotas::Meters;
 use crate::{Change, Clock, Code, Error, Name, Result, RunKey, Status, TenantId, Time};
 
 const MAX_BATCH_WRITES: usize = 256;
@@ -42,6 +43,7 @@ pub trait Write: Send + Sync + 'static {
 
 pub struct Tx<'a> {
     connection: &'a Connection,
+    pub(super) meters: &'a Meters,
     noted: Noted,
     holds_tenant: bool,
     wants_tenant: bool,
@@ -149,6 +151,7 @@ struct Committer {
     connection: Connection,
     clock: Arc<dyn Clock>,
     hub: Arc<Hub>,
+    meters: Arc<Meters>,
 }
 
 impl Writer {
@@ -157,6 +160,7 @@ impl Writer {
         connection: Connection,
         clock: Arc<dyn Clock>,
         hub: Arc<Hub>,
+        meters: Arc<Meters>,
     ) -> Result<Self> {
         let (runtime, blocks) = (Handle::current(), pool.dialect() == Dialect::Sqlite);
         let (sender, queue) = mpsc::channel(MAX_BATCH_WRITES * 4);
@@ -165,6 +169,7 @@ impl Writer {
             connection,
             clock,
             hub,
+            meters,
         }
         .run(queue);
         // SQLite's fsync would stall a worker. A runtime of one thread has chosen to do one thing at a time.
@@ -336,6 +341,7 @@ impl Committer {
                 let holds_tenant = dialect == Dialect::Sqlite || job.reach().1.is_none();
                 job.apply(Tx {
                     connection: &self.connection,
+                    meters: &self.meters,
                     noted: Noted::default(),
                     holds_tenant,
                     wants_tenant: false,

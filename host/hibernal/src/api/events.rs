@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::extract::{Body, IdempotencyKey, read_call};
-use super::{Api, Reply, TENANT};
+use super::{Api, Reply, Who};
 
 pub fn routes() -> OpenApiRouter<Arc<Engine>> {
     OpenApiRouter::new()
@@ -90,12 +90,13 @@ impl CloudEvent {
 ///
 /// A CloudEvent is taken too, in structured mode or in binary mode with `ce-` headers.
 #[utoipa::path(
-    post, path = "/v1/events", params(IdempotencyKey),
+    post, path = "/v1/events", security(("token" = ["publish"])), params(IdempotencyKey),
     request_body(content((Event = "application/json"), (CloudEvent = "application/cloudevents+json"))),
     responses((status = 200, body = Published)),
 )]
 async fn publish(
     State(engine): Api,
+    caller: Who,
     IdempotencyKey(key): IdempotencyKey,
     request: Request,
 ) -> Reply<Published> {
@@ -114,15 +115,20 @@ async fn publish(
         }
         _ => read_json(&call.body, "the body")?,
     };
-    Ok(Json(engine.publish(TENANT, event, key.as_ref()).await?))
+    Ok(Json(
+        engine.publish(caller.tenant, event, key.as_ref()).await?,
+    ))
 }
 
 /// Report what became of a message that a run sent
-#[utoipa::path(post, path = "/v1/receipts", params(IdempotencyKey), request_body = Receipt, responses((status = 200, body = Published)))]
+#[utoipa::path(post, path = "/v1/receipts", security(("token" = ["publish"])), params(IdempotencyKey), request_body = Receipt, responses((status = 200, body = Published)))]
 async fn report_receipt(
     State(engine): Api,
+    caller: Who,
     IdempotencyKey(key): IdempotencyKey,
     Body(receipt): Body<Receipt>,
 ) -> Reply<Published> {
-    Ok(Json(engine.report(TENANT, receipt, key.as_ref()).await?))
+    Ok(Json(
+        engine.report(caller.tenant, receipt, key.as_ref()).await?,
+    ))
 }

@@ -1,9 +1,12 @@
 //! The HTTP API: a thin face of the engine's operations, with its OpenAPI document made from this code.
 
+pub mod access;
 mod calls;
 mod document;
 pub mod events;
 mod extract;
+pub mod grants;
+pub mod guard;
 pub mod monitor;
 mod pages;
 pub mod paging;
@@ -15,40 +18,35 @@ pub mod workflows;
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::header;
-use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::extract::State;
 use axum::routing::get;
-use hibernal_engine::{Code, Engine, TenantId};
-use sha2::{Digest, Sha256};
+use axum::{Extension, Router, middleware};
+use hibernal_engine::{Caller, Code, Engine};
 use utoipa_axum::router::OpenApiRouter;
 
+pub use self::guard::TENANT_HEADER;
 use self::problem::Problem;
 
 type Api = State<Arc<Engine>>;
 type Reply<T> = Result<axum::Json<T>, Problem>;
+/// The holder of the request's token, whose `tenant` is the one to act for.
+type Who = Extension<Arc<Caller>>;
 
-/// The admin token's.
-const TENANT: TenantId = TenantId::DEFAULT;
-
-/// All under `/v1` needs the token. Links and webhooks are their own credentials.
-pub fn router(engine: Arc<Engine>, token: &str) -> Router {
+/// All under `/v1` needs a token with the route's role. Links and webhooks are their own credentials.
+pub fn router(engine: Arc<Engine>) -> Router {
     let (protected, routes) = OpenApiRouter::new()
         .merge(workflows::routes())
         .merge(runs::routes())
         .merge(events::routes())
         .merge(tenant::routes())
+        .merge(access::routes())
         .merge(updates::routes())
         .split_for_parts();
+    let guard = guard::Guard::new(engine.clone(), routes.clone());
     let document = Arc::new(routes);
     protected
         .merge(monitor::metrics())
-        .route_layer(middleware::from_fn_with_state(
-            Sha256::digest(token).into(),
-            authenticate,
-        ))
+        .route_layer(middleware::from_fn_with_state(guard, guard::admit))
         .route(
             "/openapi.json",
             get(|| async move { axum::Json(document::complete((*document).clone())) }),
@@ -63,28 +61,4 @@ pub fn router(engine: Arc<Engine>, token: &str) -> Router {
         .layer(middleware::from_fn(monitor::watch))
         .merge(monitor::health())
         .with_state(engine)
-}
-
-/// Hashes are compared, so that timing tells nothing of the token.
-async fn authenticate(
-    State(expected): State<[u8; 32]>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
-    let credentials = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = credentials
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| token.trim());
-    match token {
-        Some(token) if Sha256::digest(token)[..] == expected => Ok(next.run(request).await),
-        Some(_) => Err(Code::Unauthorized
-            .error("the token is not this server's")
-            .into()),
-        None => Err(Code::Unauthorized
-            .error("send the API token as `Authorization: Bearer TOKEN`")
-            .into()),
-    }
 }

@@ -18,8 +18,12 @@ pub struct Problem {
 
 fn status_of(code: Code) -> StatusCode {
     match code {
-        Code::InvalidInput | Code::InvalidTime | Code::InvalidComponent => StatusCode::BAD_REQUEST,
+        Code::InvalidInput | Code::InvalidTime | Code::InvalidComponent | Code::CompileLimit => {
+            StatusCode::BAD_REQUEST
+        }
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Forbidden | Code::Denied => StatusCode::FORBIDDEN,
+        Code::QuotaExceeded | Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::Conflict | Code::RunEnded | Code::WorkflowInactive => StatusCode::CONFLICT,
@@ -51,17 +55,21 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let needs_token = self.code == Code::Unauthorized;
+        let advice = match self.code {
+            Code::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            Code::RateLimited => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
         let mut response = (
             self.status(),
             [(header::CONTENT_TYPE, MEDIA_TYPE)],
             axum::Json(self),
         )
             .into_response();
-        if needs_token {
+        if let Some((name, value)) = advice {
             response
                 .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+                .insert(name, HeaderValue::from_static(value));
         }
         response
     }

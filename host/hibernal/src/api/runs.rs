@@ -15,7 +15,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::extract::{Body, IdempotencyKey, LongPoll, Query, Route};
 use super::paging::{Page, Paging};
 use super::problem::Problem;
-use super::{Api, Reply, TENANT};
+use super::{Api, Reply, Who};
 
 pub fn routes() -> OpenApiRouter<Arc<Engine>> {
     OpenApiRouter::new()
@@ -37,7 +37,7 @@ struct StartReply {
 
 /// Start a run, or signal the one that has its key
 #[utoipa::path(
-    post, path = "/v1/runs", params(LongPoll, IdempotencyKey), request_body = Start,
+    post, path = "/v1/runs", security(("token" = ["operate"])), params(LongPoll, IdempotencyKey), request_body = Start,
     responses(
         (status = 201, description = "A run was made.", body = StartReply),
         (status = 200, description = "The run was there already.", body = StartReply),
@@ -45,6 +45,7 @@ struct StartReply {
 )]
 async fn start(
     State(engine): Api,
+    caller: Who,
     Query(poll): Query<LongPoll>,
     IdempotencyKey(key): IdempotencyKey,
     Body(start): Body<Start>,
@@ -52,11 +53,14 @@ async fn start(
     let (started, run) = match poll.wait()? {
         Some(wait) => {
             let (started, run) = engine
-                .start_and_wait(TENANT, start, key.as_ref(), wait)
+                .start_and_wait(caller.tenant, start, key.as_ref(), wait)
                 .await?;
             (started, Some(run))
         }
-        None => (engine.start(TENANT, start, key.as_ref()).await?, None),
+        None => (
+            engine.start(caller.tenant, start, key.as_ref()).await?,
+            None,
+        ),
     };
     let is_new = matches!(
         started.outcome,
@@ -78,9 +82,10 @@ async fn start(
 }
 
 /// List runs, newest first
-#[utoipa::path(get, path = "/v1/runs", params(RunFilter, Paging), responses((status = 200, body = Page<Run>)))]
+#[utoipa::path(get, path = "/v1/runs", security(("token" = ["read"])), params(RunFilter, Paging), responses((status = 200, body = Page<Run>)))]
 async fn list_runs(
     State(engine): Api,
+    caller: Who,
     Query(filter): Query<RunFilter>,
     paging: Paging,
 ) -> Reply<Page<Run>> {
@@ -89,22 +94,23 @@ async fn list_runs(
         .map(|(micros, id)| (Time(micros), id));
     Ok(paging.page(
         engine
-            .runs(TENANT, &filter, after, paging.to_fetch())
+            .runs(caller.tenant, &filter, after, paging.to_fetch())
             .await?,
         |run| (run.started_at.0, run.id.clone()),
     ))
 }
 
 /// Show a run, or wait for its result
-#[utoipa::path(get, path = "/v1/runs/{id}", params(("id" = Name, Path), LongPoll), responses((status = 200, body = RunDetail)))]
+#[utoipa::path(get, path = "/v1/runs/{id}", security(("token" = ["read"])), params(("id" = Name, Path), LongPoll), responses((status = 200, body = RunDetail)))]
 async fn show_run(
     State(engine): Api,
+    caller: Who,
     Route(id): Route<Name>,
     Query(poll): Query<LongPoll>,
 ) -> Reply<RunDetail> {
     Ok(Json(
         engine
-            .ended(&TENANT.run(id), poll.wait()?.unwrap_or_default())
+            .ended(&caller.tenant.run(id), poll.wait()?.unwrap_or_default())
             .await?,
     ))
 }
@@ -135,13 +141,14 @@ pub struct TimelineEntry {
 }
 
 /// Read a run's timeline: its start, parks, wakes, requests, logs and attempts
-#[utoipa::path(get, path = "/v1/runs/{id}/timeline", params(("id" = Name, Path), After), responses((status = 200, body = Timeline)))]
+#[utoipa::path(get, path = "/v1/runs/{id}/timeline", security(("token" = ["read"])), params(("id" = Name, Path), After), responses((status = 200, body = Timeline)))]
 async fn timeline(
     State(engine): Api,
+    caller: Who,
     Route(id): Route<Name>,
     Query(After { after }): Query<After>,
 ) -> Reply<Timeline> {
-    let run = TENANT.run(id);
+    let run = caller.tenant.run(id);
     let entries = engine.journal(&run, after.unwrap_or(0), i64::MAX).await?;
     if entries.is_empty() {
         engine.run(&run).await?;
@@ -183,17 +190,18 @@ pub enum SignalOutcome {
 
 /// Send a signal to one run, and perhaps wait for its reply
 #[utoipa::path(
-    post, path = "/v1/runs/{id}/signals", params(("id" = Name, Path), LongPoll, IdempotencyKey), request_body = Signal,
+    post, path = "/v1/runs/{id}/signals", security(("token" = ["operate"])), params(("id" = Name, Path), LongPoll, IdempotencyKey), request_body = Signal,
     responses((status = 200, body = SignalReply)),
 )]
 async fn signal(
     State(engine): Api,
+    caller: Who,
     Route(id): Route<Name>,
     Query(poll): Query<LongPoll>,
     IdempotencyKey(key): IdempotencyKey,
     Body(signal): Body<Signal>,
 ) -> Reply<SignalReply> {
-    let (run, wait) = (TENANT.run(id), poll.wait()?);
+    let (run, wait) = (caller.tenant.run(id), poll.wait()?);
     let sent = engine
         .signal(&run, &signal, wait.is_some(), key.as_ref())
         .await?;
@@ -222,11 +230,15 @@ async fn signal(
 
 /// Wake, cancel, halt or retry one run
 #[utoipa::path(
-    post, path = "/v1/runs/{id}/actions/{action}", params(("id" = Name, Path), ("action" = Action, Path)),
+    post, path = "/v1/runs/{id}/actions/{action}", security(("token" = ["operate"])), params(("id" = Name, Path), ("action" = Action, Path)),
     responses((status = 200, body = Acted)),
 )]
-async fn act(State(engine): Api, Route((id, action)): Route<(Name, Action)>) -> Reply<Acted> {
-    Ok(Json(engine.act(&TENANT.run(id), action).await?))
+async fn act(
+    State(engine): Api,
+    caller: Who,
+    Route((id, action)): Route<(Name, Action)>,
+) -> Reply<Acted> {
+    Ok(Json(engine.act(&caller.tenant.run(id), action).await?))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -241,17 +253,18 @@ pub struct Bulk {
 
 /// Wake, cancel, halt or retry all the runs that match a filter
 #[utoipa::path(
-    post, path = "/v1/actions/{action}", params(("action" = Action, Path)), request_body = Bulk,
+    post, path = "/v1/actions/{action}", security(("token" = ["operate"])), params(("action" = Action, Path)), request_body = Bulk,
     responses((status = 200, body = Acted)),
 )]
 async fn act_on_all(
     State(engine): Api,
+    caller: Who,
     Route(action): Route<Action>,
     Body(bulk): Body<Bulk>,
 ) -> Reply<Acted> {
     Ok(Json(
         engine
-            .act_on_all(TENANT, &bulk.filter, action, bulk.dry_run)
+            .act_on_all(caller.tenant, &bulk.filter, action, bulk.dry_run)
             .await?,
     ))
 }

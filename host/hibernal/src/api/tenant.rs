@@ -3,7 +3,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use hibernal_engine::{Engine, Error, Name, Variable};
+use hibernal_engine::{Account, Engine, Error, Name, Role, Variable};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::extract::{Body, Route};
 use super::paging::{Page, Paging};
 use super::problem::Problem;
-use super::{Api, Reply, TENANT};
+use super::{Api, Reply, Who};
 
 pub fn routes() -> OpenApiRouter<Arc<Engine>> {
     OpenApiRouter::new()
@@ -25,17 +25,20 @@ pub fn routes() -> OpenApiRouter<Arc<Engine>> {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Tenant {
-    pub zone: String,
-    /// Anyone who has this URL can report receipts, so keep it as a secret.
-    pub receipts_url: String,
+    #[serde(flatten)]
+    pub account: Account,
+    /// Anyone who has this URL can report receipts, so only a token with the `publish` role sees it.
+    pub receipts_url: Option<String>,
 }
 
-/// Show the tenant's settings
-#[utoipa::path(get, path = "/v1/tenant", responses((status = 200, body = Tenant)))]
-async fn show_tenant(State(engine): Api) -> Reply<Tenant> {
+/// Show the tenant's zone, quotas and usage
+#[utoipa::path(get, path = "/v1/tenant", security(("token" = ["read"])), responses((status = 200, body = Tenant)))]
+async fn show_tenant(State(engine): Api, caller: Who) -> Reply<Tenant> {
     Ok(Json(Tenant {
-        zone: engine.zone(TENANT).await?.to_string(),
-        receipts_url: engine.receipts_url(TENANT),
+        account: engine.account(caller.tenant).await?,
+        receipts_url: caller
+            .has(Role::Publish)
+            .then(|| engine.receipts_url(caller.tenant)),
     }))
 }
 
@@ -47,29 +50,36 @@ pub struct NewZone {
 }
 
 /// Set the zone in which waits and schedules read times
-#[utoipa::path(put, path = "/v1/tenant", request_body = NewZone, responses((status = 200, body = Tenant)))]
-async fn set_zone(State(engine): Api, Body(new): Body<NewZone>) -> Reply<Tenant> {
+#[utoipa::path(put, path = "/v1/tenant", security(("token" = ["admin"])), request_body = NewZone, responses((status = 200, body = Tenant)))]
+async fn set_zone(State(engine): Api, caller: Who, Body(new): Body<NewZone>) -> Reply<Tenant> {
     engine
-        .set_zone(TENANT, hibernal_when::zone(&new.zone).map_err(Error::from)?)
+        .set_zone(
+            caller.tenant,
+            hibernal_when::zone(&new.zone).map_err(Error::from)?,
+        )
         .await?;
-    show_tenant(State(engine)).await
+    show_tenant(State(engine), caller).await
 }
 
 /// List variables, by name
-#[utoipa::path(get, path = "/v1/variables", params(Paging), responses((status = 200, body = Page<Variable>)))]
-async fn list_variables(State(engine): Api, paging: Paging) -> Reply<Page<Variable>> {
+#[utoipa::path(get, path = "/v1/variables", security(("token" = ["read"])), params(Paging), responses((status = 200, body = Page<Variable>)))]
+async fn list_variables(State(engine): Api, caller: Who, paging: Paging) -> Reply<Page<Variable>> {
     Ok(paging.page(
         engine
-            .variables(TENANT, &paging.after_name()?, paging.to_fetch())
+            .variables(caller.tenant, &paging.after_name()?, paging.to_fetch())
             .await?,
         |it| it.name.clone(),
     ))
 }
 
 /// Show a variable
-#[utoipa::path(get, path = "/v1/variables/{name}", params(("name" = Name, Path)), responses((status = 200, body = Variable)))]
-async fn show_variable(State(engine): Api, Route(name): Route<Name>) -> Reply<Variable> {
-    Ok(Json(engine.variable(TENANT, &name).await?))
+#[utoipa::path(get, path = "/v1/variables/{name}", security(("token" = ["read"])), params(("name" = Name, Path)), responses((status = 200, body = Variable)))]
+async fn show_variable(
+    State(engine): Api,
+    caller: Who,
+    Route(name): Route<Name>,
+) -> Reply<Variable> {
+    Ok(Json(engine.variable(caller.tenant, &name).await?))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -96,37 +106,39 @@ fn whole_number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<i64>, D::Er
 
 /// Set a variable, which wakes and starts the runs that wait for its change
 #[utoipa::path(
-    put, path = "/v1/variables/{name}", params(("name" = Name, Path)), request_body = NewValue,
+    put, path = "/v1/variables/{name}", security(("token" = ["operate"])), params(("name" = Name, Path)), request_body = NewValue,
     responses((status = 200, body = Variable)),
 )]
 async fn set_variable(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
     Body(new): Body<NewValue>,
 ) -> Reply<Variable> {
     Ok(Json(
         engine
-            .set_variable(TENANT, name, new.value, new.if_version)
+            .set_variable(caller.tenant, name, new.value, new.if_version)
             .await?,
     ))
 }
 
 /// Delete a variable
-#[utoipa::path(delete, path = "/v1/variables/{name}", params(("name" = Name, Path)), responses((status = 204)))]
+#[utoipa::path(delete, path = "/v1/variables/{name}", security(("token" = ["operate"])), params(("name" = Name, Path)), responses((status = 204)))]
 async fn delete_variable(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
 ) -> Result<StatusCode, Problem> {
-    engine.delete_variable(TENANT, name).await?;
+    engine.delete_variable(caller.tenant, name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// List the names of secrets. No route gives a value back
-#[utoipa::path(get, path = "/v1/secrets", params(Paging), responses((status = 200, body = Page<Name>)))]
-async fn list_secrets(State(engine): Api, paging: Paging) -> Reply<Page<Name>> {
+#[utoipa::path(get, path = "/v1/secrets", security(("token" = ["read"])), params(Paging), responses((status = 200, body = Page<Name>)))]
+async fn list_secrets(State(engine): Api, caller: Who, paging: Paging) -> Reply<Page<Name>> {
     Ok(paging.page(
         engine
-            .secret_names(TENANT, &paging.after_name()?, paging.to_fetch())
+            .secret_names(caller.tenant, &paging.after_name()?, paging.to_fetch())
             .await?,
         Name::clone,
     ))
@@ -140,22 +152,26 @@ pub struct NewSecret {
 }
 
 /// Set a secret, which is stored encrypted
-#[utoipa::path(put, path = "/v1/secrets/{name}", params(("name" = Name, Path)), request_body = NewSecret, responses((status = 204)))]
+#[utoipa::path(put, path = "/v1/secrets/{name}", security(("token" = ["admin"])), params(("name" = Name, Path)), request_body = NewSecret, responses((status = 204)))]
 async fn set_secret(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
     Body(new): Body<NewSecret>,
 ) -> Result<StatusCode, Problem> {
-    engine.set_secret(TENANT, name, Some(&new.value)).await?;
+    engine
+        .set_secret(caller.tenant, name, Some(&new.value))
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Delete a secret
-#[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = Name, Path)), responses((status = 204)))]
+#[utoipa::path(delete, path = "/v1/secrets/{name}", security(("token" = ["admin"])), params(("name" = Name, Path)), responses((status = 204)))]
 async fn delete_secret(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
 ) -> Result<StatusCode, Problem> {
-    engine.set_secret(TENANT, name, None).await?;
+    engine.set_secret(caller.tenant, name, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -4,50 +4,74 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use hibernal_engine::{
-    Deploy, Engine, Graph, Name, Workflow, WorkflowDetail, WorkflowState, limits,
+    Caller, Deploy, Engine, GrantChange, Granting, Graph, Name, Role, Workflow, WorkflowDetail,
+    WorkflowState, limits,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::extract::{Body, Query, Route, read_call};
+use super::grants::GrantQuery;
 use super::paging::{Page, Paging};
 use super::problem::Problem;
-use super::{Api, Reply, TENANT};
+use super::{Api, Reply, Who};
 
 pub fn routes() -> OpenApiRouter<Arc<Engine>> {
     OpenApiRouter::new()
         .routes(routes!(list_workflows))
         .routes(routes!(show_workflow, deploy, delete_workflow))
         .routes(routes!(set_state))
+        .routes(routes!(set_grants))
         .routes(routes!(roll_back))
         .routes(routes!(show_graph))
 }
 
 /// List workflows, by name
-#[utoipa::path(get, path = "/v1/workflows", params(Paging), responses((status = 200, body = Page<Workflow>)))]
-async fn list_workflows(State(engine): Api, paging: Paging) -> Reply<Page<Workflow>> {
+#[utoipa::path(get, path = "/v1/workflows", security(("token" = ["read"])), params(Paging), responses((status = 200, body = Page<Workflow>)))]
+async fn list_workflows(State(engine): Api, caller: Who, paging: Paging) -> Reply<Page<Workflow>> {
     Ok(paging.page(
         engine
-            .workflows(TENANT, &paging.after_name()?, paging.to_fetch())
+            .workflows(caller.tenant, &paging.after_name()?, paging.to_fetch())
             .await?,
         |it| it.name.clone(),
     ))
 }
 
 /// Show a workflow: its versions, its triggers, and the events to send it
-#[utoipa::path(get, path = "/v1/workflows/{name}", params(("name" = Name, Path)), responses((status = 200, body = WorkflowDetail)))]
-async fn show_workflow(State(engine): Api, Route(name): Route<Name>) -> Reply<WorkflowDetail> {
-    Ok(Json(engine.workflow(TENANT, &name).await?))
+#[utoipa::path(get, path = "/v1/workflows/{name}", security(("token" = ["read"])), params(("name" = Name, Path)), responses((status = 200, body = WorkflowDetail)))]
+async fn show_workflow(
+    State(engine): Api,
+    caller: Who,
+    Route(name): Route<Name>,
+) -> Reply<WorkflowDetail> {
+    let mut detail = engine.workflow(caller.tenant, &name).await?;
+    detail.webhook_url.take_if(|_| !may_start_runs(&caller));
+    Ok(Json(detail))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Granting {
-    /// Hosts, with commas between, in place of those granted before. Left out, those stay.
-    #[param(example = "api.example.com,*.example.org")]
-    allow_http: Option<String>,
+/// Whoever deploys can give a workflow a schedule.
+fn may_start_runs(caller: &Caller) -> bool {
+    caller.has(Role::Operate) || caller.has(Role::Deploy)
+}
+
+/// Change what a workflow's runs may do, its parked ones too
+///
+/// Adding to them needs `admin`, but for `start`. Adding private addresses needs `operator`.
+#[utoipa::path(
+    put, path = "/v1/workflows/{name}/grants", security(("token" = ["deploy"])), params(("name" = Name, Path)), request_body = GrantChange,
+    responses((status = 200, body = WorkflowDetail)),
+)]
+async fn set_grants(
+    State(engine): Api,
+    caller: Who,
+    Route(name): Route<Name>,
+    Body(change): Body<GrantChange>,
+) -> Reply<WorkflowDetail> {
+    engine
+        .grant(caller.tenant, name.clone(), Granting::new(&caller, change)?)
+        .await?;
+    Ok(Json(engine.workflow(caller.tenant, &name).await?))
 }
 
 /// A WebAssembly component, or a workflow file.
@@ -58,17 +82,18 @@ struct Component(Vec<u8>);
 
 /// Deploy a component or a workflow file as the version that new runs start on
 #[utoipa::path(
-    put, path = "/v1/workflows/{name}", params(("name" = Name, Path), Granting),
+    put, path = "/v1/workflows/{name}", security(("token" = ["deploy"])), params(("name" = Name, Path), GrantQuery),
     request_body(content = Component, content_type = "application/octet-stream"),
     responses((status = 200, body = WorkflowDetail)),
 )]
 async fn deploy(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
-    Query(granting): Query<Granting>,
+    Query(granting): Query<GrantQuery>,
     request: Request,
 ) -> Reply<WorkflowDetail> {
-    let grants = granting.allow_http.map(|hosts| hosts.parse()).transpose()?;
+    let grants = Some(Granting::new(&caller, granting.change()?)?);
     let component = read_call(request, limits::COMPONENT_BYTES)
         .await?
         .body
@@ -76,7 +101,7 @@ async fn deploy(
     Ok(Json(
         engine
             .deploy(
-                TENANT,
+                caller.tenant,
                 Deploy {
                     name,
                     component,
@@ -89,13 +114,14 @@ async fn deploy(
 }
 
 /// Delete a workflow. Its runs finish on the versions they are on
-#[utoipa::path(delete, path = "/v1/workflows/{name}", params(("name" = Name, Path)), responses((status = 204)))]
+#[utoipa::path(delete, path = "/v1/workflows/{name}", security(("token" = ["deploy"])), params(("name" = Name, Path)), responses((status = 204)))]
 async fn delete_workflow(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
 ) -> Result<StatusCode, Problem> {
     engine
-        .set_state(TENANT, name, WorkflowState::Deleted)
+        .set_state(caller.tenant, name, WorkflowState::Deleted)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -116,11 +142,12 @@ pub enum Switch {
 
 /// Pause, disable or enable a workflow
 #[utoipa::path(
-    put, path = "/v1/workflows/{name}/state", params(("name" = Name, Path)), request_body = NewState,
+    put, path = "/v1/workflows/{name}/state", security(("token" = ["deploy"])), params(("name" = Name, Path)), request_body = NewState,
     responses((status = 200, body = WorkflowDetail)),
 )]
 async fn set_state(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
     Body(new): Body<NewState>,
 ) -> Reply<WorkflowDetail> {
@@ -129,8 +156,8 @@ async fn set_state(
         Switch::Paused => WorkflowState::Paused,
         Switch::Disabled => WorkflowState::Disabled,
     };
-    engine.set_state(TENANT, name.clone(), state).await?;
-    Ok(Json(engine.workflow(TENANT, &name).await?))
+    engine.set_state(caller.tenant, name.clone(), state).await?;
+    Ok(Json(engine.workflow(caller.tenant, &name).await?))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -142,17 +169,18 @@ pub struct Rollback {
 
 /// Make an earlier version the one that new runs start on
 #[utoipa::path(
-    post, path = "/v1/workflows/{name}/rollback", params(("name" = Name, Path)), request_body = Rollback,
+    post, path = "/v1/workflows/{name}/rollback", security(("token" = ["deploy"])), params(("name" = Name, Path)), request_body = Rollback,
     responses((status = 200, body = WorkflowDetail)),
 )]
 async fn roll_back(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
     Body(to): Body<Rollback>,
 ) -> Reply<WorkflowDetail> {
     Ok(Json(
         engine
-            .roll_back(TENANT, name, to.version.as_deref())
+            .roll_back(caller.tenant, name, to.version.as_deref())
             .await?,
     ))
 }
@@ -167,16 +195,19 @@ struct OfVersion {
 
 /// Show a workflow file's steps, the ways between them, and how many runs are at each
 #[utoipa::path(
-    get, path = "/v1/workflows/{name}/graph",
+    get, path = "/v1/workflows/{name}/graph", security(("token" = ["read"])),
     params(("name" = Name, Path), OfVersion),
     responses((status = 200, body = Graph)),
 )]
 async fn show_graph(
     State(engine): Api,
+    caller: Who,
     Route(name): Route<Name>,
     Query(of): Query<OfVersion>,
 ) -> Reply<Graph> {
     Ok(Json(
-        engine.graph(TENANT, &name, of.version.as_deref()).await?,
+        engine
+            .graph(caller.tenant, &name, of.version.as_deref())
+            .await?,
     ))
 }

@@ -34,8 +34,8 @@ pub async fn check(args: &Args) -> Result<()> {
     for interface in &checked.imports {
         terminal::line(format_args!("  imports {interface}"))?;
     }
-    for host in &checked.manifest.asks.http {
-        terminal::line(format_args!("  asks for HTTP to {host}"))?;
+    for grant in checked.manifest.asks().flags() {
+        terminal::line(format_args!("  asks for {grant}"))?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
+pub mod access;
 pub mod backup;
 pub mod check;
 pub mod control;
+pub mod grants;
 pub mod plugin;
 pub mod programs;
 pub mod run;

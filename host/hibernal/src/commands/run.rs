@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hibernal_engine::{
-    Clock, Deploy, Engine, Grants, HostPattern, Label, Name, Node, NodeConfig, Overlap, Park, Run,
-    RunKey, Scope, SkippingClock, Start, StartOutcome, Status, Stream, TenantId, Update,
+    Clock, Deploy, Engine, Label, Name, Node, NodeConfig, Overlap, Park, Run, RunKey, Scope,
+    SkippingClock, Start, StartOutcome, Status, Stream, TenantId, Update,
 };
 use indicatif::HumanBytes;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
+use super::grants::Allowing;
 use super::programs::{self, Program};
 use super::runs;
 use crate::options::{self, Hosting, Storage};
@@ -36,9 +37,6 @@ pub struct Args {
     /// Jump the clock to each timer. The instance is still saved, dropped and restored every time
     #[arg(long)]
     skip_time: bool,
-    /// Let the step make HTTP requests to example.com, *.example.com or example.com:8443
-    #[arg(long, value_name = "HOST", value_delimiter = ',')]
-    allow_http: Vec<HostPattern>,
     /// The business key, by which events find the run
     #[arg(long)]
     key: Option<Label>,
@@ -49,6 +47,8 @@ pub struct Args {
     hosting: Hosting,
     #[command(flatten)]
     storage: Storage,
+    #[command(flatten)]
+    allowing: Allowing,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -75,12 +75,11 @@ pub async fn run(args: Args) -> Result<()> {
         config.clock.clone(),
         TenantId::DEFAULT.run(args.id.unwrap_or_else(Name::random)),
     );
-    let (engine, grants) = (
-        Engine::open(config).await?,
-        Grants {
-            http: args.allow_http,
-        },
-    );
+    let (engine, mut grants) = (Engine::open(config).await?, args.allowing.grants());
+    // The plugins that come with a file are part of it.
+    grants
+        .start
+        .extend(programs.iter().map(|it| (&it.name).into()));
     let config = NodeConfig {
         grants: grants.clone(),
         keep_warm: if args.skip_time {
@@ -116,13 +115,9 @@ pub async fn run(args: Args) -> Result<()> {
         })
         .await?;
     drop(progress);
-    for host in deployed
-        .denied_http
-        .iter()
-        .filter(|host| !host.parse().is_ok_and(|host| grants.covers(&host)))
-    {
+    for grant in deployed.denied.beyond(&grants).flags() {
         terminal::note(format_args!(
-            "{name} asks for HTTP to {host}, which is denied; --allow-http '{host}' grants it"
+            "{name} asks for {grant}, which is not granted"
         ));
     }
     let start = Start {

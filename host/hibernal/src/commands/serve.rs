@@ -78,19 +78,20 @@ pub async fn serve(args: Args) -> Result<()> {
     _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let claimed = Node::claim(engine.clone(), config).await?;
     let url = local_url(listener.local_addr()?);
-    let token = engine.data().announce_server(&url)?;
+    engine.adopt_folder_token().await?;
+    engine.data().announce_server(&url)?;
     engine
         .set_public_url(args.public_url.as_ref().map_or(&url, Url::as_str))
         .await?;
     let (node, updates) = claimed.start().await?;
     tracing::info!(
-        "listening on {url}; the API token is in {}",
+        "listening on {url}; the operator's token is in {}",
         engine.data().token_file().display()
     );
 
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
-        served = axum::serve(listener, api::router(engine.clone(), &token)) => served?,
+        served = axum::serve(listener, api::router(engine.clone())) => served?,
         () = report_trouble(updates) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}

@@ -1,53 +1,18 @@
-//! `tenant`, `variable` and `secret`.
+//! `variable` and `secret`.
 
 use anyhow::{Context, Result};
 use hibernal_engine::{Name, Variable, limits};
 
-use crate::api::tenant::{NewSecret, NewValue, NewZone, Tenant};
+use crate::api::tenant::{NewSecret, NewValue};
 use crate::client::Connection;
 use crate::{options, terminal};
 
 #[derive(clap::Args)]
 pub struct Args<C: clap::Subcommand> {
     #[command(subcommand)]
-    command: C,
+    pub command: C,
     #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(clap::Subcommand)]
-pub enum TenantCommand {
-    /// Show the tenant's zone, and the URL for receipts
-    Show,
-    /// Print the zone in which waits and schedules read times, or set it
-    Zone {
-        /// An IANA zone, such as Europe/Berlin
-        zone: Option<String>,
-    },
-}
-
-pub async fn tenant(
-    Args {
-        command,
-        connection,
-    }: Args<TenantCommand>,
-) -> Result<()> {
-    let client = connection.open_or_create().await?;
-    let answer = match &command {
-        TenantCommand::Zone { zone: Some(zone) } => {
-            client
-                .put(&["tenant"], &NewZone { zone: zone.clone() })
-                .await?
-        }
-        _ => client.get(&["tenant"]).await?,
-    };
-    client.print(&answer, |Tenant { zone, receipts_url }| match command {
-        TenantCommand::Zone { .. } => Ok(terminal::line(zone)?),
-        TenantCommand::Show => Ok(terminal::fields([
-            ("zone", Some(zone)),
-            ("receipts", Some(receipts_url)),
-        ])?),
-    })
+    pub connection: Connection,
 }
 
 #[derive(clap::Subcommand)]

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use axum::http::Method;
-use hibernal_engine::{Grants, HostPattern, Name, Workflow, WorkflowDetail};
+use hibernal_engine::{GrantChange, Name, NamePattern, Workflow, WorkflowDetail};
 
+use super::grants::Changing;
 use super::programs::{self, Program};
+use crate::api::grants::GrantQuery;
 use crate::api::workflows::{NewState, Rollback, Switch};
 use crate::client::Connection;
 use crate::progress::Progress;
@@ -19,51 +21,66 @@ pub struct DeployArgs {
     /// [default: the manifest's, or else the file's]
     #[arg(long)]
     name: Option<Name>,
-    /// The hosts that its runs may make requests to, in place of those granted before
-    #[arg(long, value_name = "HOST", value_delimiter = ',')]
-    allow_http: Vec<HostPattern>,
-    /// Take back all that was granted before
-    #[arg(long, conflicts_with = "allow_http")]
-    deny_http: bool,
+    #[command(flatten)]
+    grants: Changing,
     #[command(flatten)]
     connection: Connection,
 }
 
 pub async fn deploy(args: DeployArgs) -> Result<()> {
-    let mut programs = programs::load(&args.path, args.name, async || {
+    let programs = programs::load(&args.path, args.name, async || {
         args.connection.workflow_names().await
     })
     .await?;
-    let Program {
-        name,
-        bytes: component,
-    } = programs.pop().expect("its own is last");
     let client = args.connection.open_or_create().await?;
-    let grants = (args.deny_http || !args.allow_http.is_empty()).then(|| {
-        Grants {
-            http: args.allow_http,
-        }
-        .to_string()
-    });
-    let progress = Progress::default();
-    for Program { name, bytes } in programs {
+    let (progress, mut bundled) = (Progress::default(), Vec::new());
+    let (own, change, mut answer) = (programs.len() - 1, args.grants.change(), None);
+    for (position, Program { name, bytes }) in programs.into_iter().enumerate() {
         progress.stage(&format!("deploying {name}"));
-        client
+        let change = if position == own {
+            change.clone()
+        } else {
+            GrantChange::default()
+        };
+        let (path, keeps_start) = (["workflows", name.as_str()], change.start.is_none());
+        let deployed = client
             .send(
                 Method::PUT,
-                client.to(&["workflows", name.as_str()], ())?,
+                client.to(&path, GrantQuery::from(change))?,
                 bytes,
             )
             .await?;
+        let WorkflowDetail {
+            workflow,
+            mut denied,
+            ..
+        } = answer.insert(deployed).parse()?;
+        // The plugins that come with a file are part of it.
+        denied
+            .start
+            .retain(|it| keeps_start && bundled.contains(it));
+        if !denied.start.is_empty() {
+            let start = Some([workflow.grants.start, std::mem::take(&mut denied.start)].concat());
+            let change = GrantChange {
+                start,
+                ..GrantChange::default()
+            };
+            answer = Some(
+                client
+                    .put(&["workflows", name.as_str(), "grants"], &change)
+                    .await?,
+            );
+        }
+        if position != own {
+            for grant in denied.flags() {
+                client.note(format_args!(
+                    "{name} asks for {grant}, which `hibernal workflows grant` gives"
+                ));
+            }
+        }
+        bundled.push(NamePattern::from(&name));
     }
-    progress.stage(&format!("deploying {name}"));
-    let answer = client
-        .send(
-            Method::PUT,
-            client.to(&["workflows", name.as_str()], [("allow_http", grants)])?,
-            component,
-        )
-        .await?;
+    let answer = answer.expect("its own is last");
     drop(progress);
     client.print(&answer, show)
 }
@@ -82,6 +99,12 @@ enum Command {
     List,
     /// Show a workflow: its versions, its triggers, and the events to send it
     Show { name: Name },
+    /// Change what its runs may do, its parked ones too
+    Grant {
+        name: Name,
+        #[command(flatten)]
+        grants: Changing,
+    },
     /// Start no new runs. Those in progress go on
     Pause { name: Name },
     /// Start nothing and resume nothing. Parked runs are kept
@@ -113,17 +136,22 @@ pub async fn workflows(
     let answer = match command {
         Command::List => {
             let all: Vec<Workflow> = client.list("workflows", (), usize::MAX).await?;
-            return client.print_list(&all, ["WORKFLOW", "STATE", "VERSION", "HTTP"], |it| {
+            return client.print_list(&all, ["WORKFLOW", "STATE", "VERSION", "GRANTS"], |it| {
                 [
                     it.name.to_string(),
                     it.state.to_string(),
                     format!("{:.12}", it.version),
-                    it.allow_http.join(" "),
+                    it.grants.flags().join(" "),
                 ]
             });
         }
         Command::Delete { name } => return client.delete(&["workflows", name.as_str()]).await,
         Command::Show { name } => client.get(&["workflows", name.as_str()]).await?,
+        Command::Grant { name, grants } => {
+            client
+                .put(&["workflows", name.as_str(), "grants"], &grants.change())
+                .await?
+        }
         Command::Pause { name } => switch(name, Switch::Paused).await?,
         Command::Disable { name } => switch(name, Switch::Disabled).await?,
         Command::Enable { name } => switch(name, Switch::Active).await?,
@@ -143,7 +171,8 @@ fn show(detail: WorkflowDetail) -> Result<()> {
     let WorkflowDetail {
         workflow,
         versions,
-        denied_http,
+        asks,
+        denied,
         webhook_url,
         schedules,
         events,
@@ -156,9 +185,6 @@ fn show(detail: WorkflowDetail) -> Result<()> {
         };
         format!("{:.12} (deployed {}{mark})", it.version, it.deployed_at)
     });
-    let denied = denied_http
-        .iter()
-        .map(|host| format!("{host}, which --allow-http '{host}' grants at deploy"));
     let schedules = schedules.iter().map(|it| {
         let error = it
             .last_error
@@ -191,8 +217,9 @@ fn show(detail: WorkflowDetail) -> Result<()> {
         ("workflow", Some(workflow.name.to_string())),
         ("state", Some(workflow.state.to_string())),
         ("versions", lines(&mut { versions })),
-        ("http", Some(workflow.allow_http.join(" "))),
-        ("denied", lines(&mut { denied })),
+        ("asks for", Some(asks.flags().join(" "))),
+        ("granted", Some(workflow.grants.flags().join(" "))),
+        ("not granted", Some(denied.flags().join(" "))),
         ("webhook", webhook_url),
         ("schedules", lines(&mut { schedules })),
         ("events", lines(&mut { events })),

@@ -39,7 +39,7 @@ const HEAP: &str = r#"
 pub fn library_and_app() -> String {
     let options = r#"(memory (core memory $heap "memory")) (realloc (core func $heap "realloc"))"#;
     format!(
-            r#"(component {IMPORT_HOST}
+        r#"(component {IMPORT_HOST}
             (component $library {IMPORT_HOST} {HEAP}
                 (core module $code
                     (import "host" "echo" (func $echo (param i64) (result i64)))
@@ -92,12 +92,15 @@ pub fn library_and_app() -> String {
                 (func (export "run") (canon lift (core func $code "run"))))
             (instance $app (instantiate $app (with "test:park/host" (instance $imported)) (with "library" (instance $library))))
             (export "run" (func $app "run")))"#
-        )
+    )
 }
 
 #[test]
 fn strings_resources_and_destructors_cross_between_components() {
-    echoes(&library_and_app(), &[66, 65, u16::from_le_bytes(*b"Ab").into(), 65]);
+    echoes(
+        &library_and_app(),
+        &[66, 65, u16::from_le_bytes(*b"Ab").into(), 65],
+    );
 }
 
 #[test]

@@ -25,13 +25,15 @@ fn composed_component() -> Vec<u8> {
 fn the_rewriter_gives_a_valid_module_or_refuses() {
     let generated = (0..200).map(|seed| component(&generated::with_parks(seed)));
     let seeds = generated.chain(vec![composed_component(); 100]).collect();
-    let kinds = mutation::fuzz("rewriter", 1000, seeds, |input| match rewrite(input, &LINKER) {
-        Ok(rewritten) => {
-            let mut validator = Validator::new_with_features(WasmFeatures::all());
-            validator.validate_all(&rewritten.bytes).unwrap();
-            "taken".to_owned()
+    let kinds = mutation::fuzz("rewriter", 1000, seeds, |input| {
+        match rewrite(input, &LINKER) {
+            Ok(rewritten) => {
+                let mut validator = Validator::new_with_features(WasmFeatures::all());
+                validator.validate_all(&rewritten.bytes).unwrap();
+                "taken".to_owned()
+            }
+            Err(refusal) => refusal.to_string(),
         }
-        Err(refusal) => refusal.to_string(),
     });
     assert!(kinds > 20, "the inputs reach too little");
 }
@@ -67,7 +69,10 @@ fn a_damaged_snapshot_is_refused_or_runs_within_its_limits() {
             run.save();
             seeds.push([vec![number, 0], zstd::decode_all(&run.root[1..]).unwrap()].concat());
         }
-        let pieces = run.pieces.values().map(|piece| zstd::decode_all(&piece[..]).unwrap());
+        let pieces = run
+            .pieces
+            .values()
+            .map(|piece| zstd::decode_all(&piece[..]).unwrap());
         seeds.extend(pieces.map(|piece| [vec![number, 1], piece].concat()));
         let sound = (run.root.clone(), run.pieces.clone());
         runs.push((run, sound));
@@ -91,7 +96,9 @@ fn a_damaged_snapshot_is_refused_or_runs_within_its_limits() {
         for _ in 0..20 {
             match run.step() {
                 Poll::Pending => _ = run.instance.save(Vec::new()),
-                Poll::Ready(ended) => return ended.map_or_else(|trap| trap.to_string(), |()| "returned".into()),
+                Poll::Ready(ended) => {
+                    return ended.map_or_else(|trap| trap.to_string(), |()| "returned".into());
+                }
             }
         }
         "still parking".to_owned()

@@ -216,17 +216,17 @@ impl Sprinkler {
 }
 
 pub fn with_parks(seed: u64) -> Vec<u8> {
-        let mut rng = StdRng::seed_from_u64(seed);
-        let (original, mut module) = (generate(&mut rng), wasm_encoder::Module::new());
-        let mut sprinkler = Sprinkler {
-            rng,
-            types: Vec::new(),
-            functions: Vec::new(),
-        };
-        sprinkler
-            .parse_core_module(&mut module, wasmparser::Parser::new(0), &original)
-            .unwrap();
-module.finish()
+    let mut rng = StdRng::seed_from_u64(seed);
+    let (original, mut module) = (generate(&mut rng), wasm_encoder::Module::new());
+    let mut sprinkler = Sprinkler {
+        rng,
+        types: Vec::new(),
+        functions: Vec::new(),
+    };
+    sprinkler
+        .parse_core_module(&mut module, wasmparser::Parser::new(0), &original)
+        .unwrap();
+    module.finish()
 }
 
 /// Set `SEEDS` to try more than the usual number.

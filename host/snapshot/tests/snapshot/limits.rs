@@ -64,7 +64,10 @@ fn a_trap_names_the_frames_that_were_parked() {
 
 #[test]
 fn a_reused_pool_slot_shows_nothing_of_its_last_instance() {
-    let settings = Settings { memories: 1, ..Settings::default() };
+    let settings = Settings {
+        memories: 1,
+        ..Settings::default()
+    };
     let runtime = Runtime::new(&settings).unwrap();
     // Echoes all that it finds in its memory, table and global, and then fills them.
     let snoop = |name: &str| {

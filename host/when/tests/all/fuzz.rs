@@ -17,10 +17,19 @@ fn the_time_reader_answers_or_refuses() {
             Value::String(text) => format!("{key}={text}"),
             other => format!("{key}={other}"),
         };
-        members.map(line).collect::<Vec<_>>().join("\n").into_bytes()
+        members
+            .map(line)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into_bytes()
     };
     let seeds = include_str!("../when.jsonl").lines().map(seed).collect();
-    let nows = [NOW, "2027-11-07T05:30:00Z", "9999-12-30T23:59:59Z", "1970-01-01T00:00:00Z"];
+    let nows = [
+        NOW,
+        "2027-11-07T05:30:00Z",
+        "9999-12-30T23:59:59Z",
+        "1970-01-01T00:00:00Z",
+    ];
     let kinds = mutation::fuzz("time", 5000, seeds, |input| {
         let text = String::from_utf8_lossy(input);
         let member = |line: &str| {

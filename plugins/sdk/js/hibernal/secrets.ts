@@ -6,3 +6,8 @@ import { call } from "./errors";
 export function get(name: string): string {
   return call(() => host.get(name));
 }
+
+/** Text for an HTTP header's value, which the host replaces with the secret as it sends. */
+export function reference(name: string): string {
+  return call(() => host.reference(name));
+}

@@ -17,7 +17,7 @@ pub struct Download {
 
 pub fn perform(script: &mut Script, it: Operation) -> Performed {
     Ok(Some(match it.name {
-        "http" => send(it)?,
+        "http" => send(script, it)?,
         "start_get" => {
             script.download = Download::start(&it.text());
             Value::Null
@@ -28,7 +28,7 @@ pub fn perform(script: &mut Script, it: Operation) -> Performed {
 }
 
 /// The options are `method`, `headers` and `body`.
-fn send(it: Operation) -> Result<Value, Error> {
+fn send(script: &Script, it: Operation) -> Result<Value, Error> {
     let method = it.option("method").unwrap_or("GET".into());
     let mut request =
         http::request(&method, &it.text()).body(it.option("body").unwrap_or_default());
@@ -38,7 +38,7 @@ fn send(it: Operation) -> Result<Value, Error> {
         .into_iter()
         .flat_map(Operation::members)
     {
-        request = request.header(header.name, header.text());
+        request = request.header(header.name, script.name(header));
     }
     let response = request.send()?;
     Ok(json!({

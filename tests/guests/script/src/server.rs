@@ -61,6 +61,10 @@ pub fn perform(script: &mut Script, it: Operation) -> Performed {
         )?),
         "increment" => json!(increment(&it.text())?),
         "secret" => json!(secrets::get(&it.text())?),
+        // Which masking does not find.
+        "secret_reversed" => json!(String::from_iter(secrets::get(&it.text())?.chars().rev())),
+        "spill" => spill(script, &secrets::get(&it.text())?)?,
+        "reference" => script.remember(secrets::reference(&it.text())?),
         "status" => json!(run::set_status(&it.text())?),
         "tag" => json!(run::set_label(&it.text(), value.as_str())?),
         "about" => {
@@ -82,7 +86,7 @@ pub fn perform(script: &mut Script, it: Operation) -> Performed {
 }
 
 impl Script {
-    fn name(&self, it: Operation) -> String {
+    pub fn name(&self, it: Operation) -> String {
         it.text().replace("$last", &self.last_id)
     }
 
@@ -90,6 +94,16 @@ impl Script {
         self.last_id = id;
         json!(self.last_id)
     }
+}
+
+/// Puts a text in every place that people read, and fails with it.
+fn spill(script: &mut Script, text: &str) -> Result<Value, Error> {
+    println!("printed {text}");
+    run::log(run::Level::Info, &format!("logged {}", json!(text)));
+    run::set_status(text)?;
+    run::set_label("spilt", Some(text))?;
+    script.failure = Some(hibernal::Failure::new(format!("failed with {text}")));
+    Ok(Value::Null)
 }
 
 fn increment(name: &str) -> Result<u64, Error> {

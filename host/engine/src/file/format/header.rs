@@ -1,8 +1,8 @@
 //! The keys at the top of a file. Most are those of a plugin's manifest.
 
 use super::{DURATION, EVENT_FIELDS, IS_NAME, NAME, TEXT, TIMEOUT, ZONE, is_header, is_id};
-use crate::HostPattern;
 use crate::file::shape::{Shape, key, object};
+use crate::{HostPattern, NamePattern, Range, SecretHeader};
 
 /// These go into the manifest as they are.
 pub const MANIFEST_KEYS: [&str; 10] = [
@@ -94,13 +94,36 @@ pub const FILE: &Shape = &Shape::Object(&object(
     ],
 ));
 
+const NAME_PATTERNS: &Shape =
+    &Shape::List(&Shape::Text(|text| text.parse::<NamePattern>().map(drop)));
+
 const ASKS: &Shape = &Shape::Object(&object(
     "asks",
-    &[key(
-        "http",
-        &Shape::List(&Shape::Text(|text| text.parse::<HostPattern>().map(drop))),
-        "The hosts that it means to call",
-    )],
+    &[
+        key(
+            "http",
+            &Shape::List(&Shape::Text(|text| text.parse::<HostPattern>().map(drop))),
+            "The hosts that it means to call",
+        ),
+        key(
+            "private",
+            &Shape::List(&Shape::Text(|text| text.parse::<Range>().map(drop))),
+            "The private addresses that they have",
+        ),
+        key("secrets", NAME_PATTERNS, "The secrets that it reads"),
+        key(
+            "secret_headers",
+            &Shape::List(&Shape::Text(|text| text.parse::<SecretHeader>().map(drop))),
+            "NAME=HOST, for secrets that it sends unread",
+        ),
+        key(
+            "variables",
+            NAME_PATTERNS,
+            "The tenant's variables that it uses",
+        ),
+        key("start", NAME_PATTERNS, "The workflows that it starts"),
+        key("mail", &Shape::Flag, "Whether it sends mail"),
+    ],
 ));
 
 pub const RETRY: &Shape = &Shape::Object(

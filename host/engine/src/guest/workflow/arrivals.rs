@@ -151,6 +151,7 @@ pub fn use_of_link(host: &mut Host, name: Name) -> Result<What> {
 }
 
 pub fn variable(host: &mut Host, name: Name, after: Option<u64>) -> Result<What> {
+    host.require(crate::grants::Need::Variable(&name))?;
     let after = match after {
         Some(version) => version.try_into().unwrap_or(i64::MAX),
         None => host.variable(&name)?.map_or(0, |variable| variable.version),

@@ -54,6 +54,7 @@ pub fn start(
     input: &str,
     options: ChildOptions,
 ) -> Result<String> {
+    host.admit_child(&workflow)?;
     if !host.effects.startable.contains(&workflow) {
         host.context
             .stored
@@ -78,6 +79,7 @@ pub fn start(
             .root
             .clone()
             .unwrap_or_else(|| run.id.clone()),
+        depth: host.context.run.depth + 1,
         latch: latch.clone(),
         detached: options.detached,
         position: host.effects.children.len() as i64,

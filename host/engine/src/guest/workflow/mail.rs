@@ -111,6 +111,7 @@ pub fn track(host: &mut Host, message_id: Label) -> Result<()> {
 }
 
 pub fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condition>)> {
+    host.admit_mail()?;
     let Some(mailer) = &host.context.config.mailer else {
         bail!(
             Code::MailFailed

@@ -6,18 +6,15 @@ use hibernal_snapshot::Interface;
 use hibernal_snapshot::abi::Own;
 
 use super::{Answer, answer};
+use crate::grants::Need;
 use crate::guest::Host;
 use crate::guest::condition::Condition;
 use crate::store::{Command, Expect, SetVariable};
-use crate::{Code, Json, Name, Result, Variable, limits, ops};
+use crate::{Code, Json, Name, Result, Variable, limits};
 
 impl Host {
-    pub fn read_secret(&self, name: &Name) -> Result<String> {
-        let stored = &self.context.stored;
-        stored.read(|store, run| ops::read_secret(store, &stored.keys, run.tenant, name))
-    }
-
-    pub fn variable(&self, name: &Name) -> Result<Option<Variable>> {
+    pub fn variable(&mut self, name: &Name) -> Result<Option<Variable>> {
+        self.require(Need::Variable(name))?;
         self.context
             .stored
             .read(|store, run| store.variable(run.tenant, name))
@@ -81,11 +78,16 @@ pub fn ask_to_set(
         value: Json::parse(value, "the value")?,
         expect,
     };
+    host.require(Need::Variable(&set.name))?;
     host.ask(None, |question| Command::SetVariable(question, set))
 }
 
 pub fn link_secrets(secrets: &mut Interface<Host>) {
-    secrets.func("get", |host: &mut Host, name: String| {
-        answer(|| Ok(host.read_secret(&name.parse()?)?))
-    });
+    secrets
+        .func("get", |host: &mut Host, name: String| {
+            answer(|| Ok(host.read_secret(&name.parse()?)?))
+        })
+        .func("reference", |host: &mut Host, name: String| {
+            answer(|| Ok(host.secret_reference(&name.parse()?)?))
+        });
 }

@@ -115,15 +115,19 @@ impl Machine {
         let deploy = Deploy {
             name: WORKFLOW.parse().unwrap(),
             component: component.into(),
-            grants: Some(SITE.parse().unwrap()),
+            grants: None,
         };
         engine
             .deploy(TenantId::DEFAULT, deploy, || {})
             .await
             .unwrap();
 
+        // So that no seed has this read to do.
+        engine.account(TenantId::DEFAULT).await.unwrap();
         let config = NodeConfig {
             keep_warm,
+            grants: serde_json::from_value(serde_json::json!({"http": [SITE], "variables": ["*"]}))
+                .unwrap(),
             ..NodeConfig::new(Scope::All)
         };
         let (mut node, _) = Node::claim(engine.clone(), config)

@@ -79,7 +79,6 @@ impl Database {
                 tenant,
                 name,
                 program: digest,
-                grants: None,
                 is_rollback: false,
             })
             .await

@@ -6,11 +6,12 @@ use hibernal_snapshot::abi::{Borrow, Own};
 use serde::{Deserialize, Serialize};
 
 use super::{ErrorCode, Fields, FutureResponse, OutgoingRequest, Request, Timeouts};
+use crate::grants::Need;
 use crate::guest::condition::{Condition, Ended, What};
 use crate::guest::wasi::streams::OutputStream;
 use crate::guest::{Host, Outbound};
 use crate::limits::HTTP_BODY_BYTES;
-use crate::{Grants, Stream, versioned};
+use crate::versioned;
 
 #[derive(Serialize, Deserialize)]
 pub struct OutgoingBody {
@@ -136,15 +137,10 @@ fn start_exchange(
     if outgoing.method.as_str().eq_ignore_ascii_case("CONNECT") {
         return Ok(Err(ErrorCode::HttpRequestMethodInvalid));
     }
-    if !host.context.config.grants.allows(&url)
-        && !host.context.run.allow_http.parse::<Grants>()?.allows(&url)
-    {
-        host.print(
-            Stream::Warn,
-            format!("a request to {site} was denied; --allow-http {site} grants it").as_bytes(),
-        )?;
+    if host.require(Need::Http(&url)).is_err() {
         return Ok(Err(ErrorCode::HttpRequestDenied));
     }
+    let outgoing = host.get(handle)?;
     // The client writes the true length.
     let headers = outgoing
         .headers

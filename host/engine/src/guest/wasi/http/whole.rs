@@ -6,20 +6,15 @@ use url::Url;
 
 use super::message::Head;
 use super::{ErrorCode, Request, Response, StoredBody, fields};
+use crate::grants::Need;
 use crate::guest::{Condition, Host, Outbound, What};
-use crate::{Code, Grants, versioned};
+use crate::{Code, versioned};
 
 impl Host {
     /// Gives the condition that the response meets.
     pub fn send_whole(&mut self, url: &Url, mut request: Request) -> Result<Own<Condition>> {
         let site = &url[url::Position::BeforeHost..url::Position::AfterPort];
-        ensure!(
-            self.context.config.grants.allows(url)
-                || self.context.run.allow_http.parse::<Grants>()?.allows(url),
-            Code::Refused.error(format!(
-                "a request to {site} was denied; --allow-http {site} grants it"
-            ))
-        );
+        self.require(Need::Http(url))?;
         // The client writes the true length.
         request
             .headers

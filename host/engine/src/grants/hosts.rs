@@ -1,60 +1,15 @@
-//! What a plugin may reach. Everything is denied until it is granted.
+//! Which hosts a grant covers.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
-use serde::Deserialize;
 use url::{Host, Url};
 
+use super::Range;
 use crate::{Code, Error};
 
-#[derive(Debug, Clone, Default)]
-pub struct Grants {
-    pub http: Vec<HostPattern>,
-}
-
-/// Its hosts, with spaces between.
-impl std::fmt::Display for Grants {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.http.iter().try_for_each(|host| write!(out, "{host} "))
-    }
-}
-
-impl FromStr for Grants {
-    type Err = Error;
-
-    fn from_str(hosts: &str) -> Result<Self, Error> {
-        let hosts = hosts.split([' ', ',']).filter(|host| !host.is_empty());
-        Ok(Self {
-            http: hosts.map(str::parse).collect::<Result<_, _>>()?,
-        })
-    }
-}
-
-impl Grants {
-    pub(crate) fn allows(&self, url: &Url) -> bool {
-        let (Some(host), port) = (url.host_str(), url.port_or_known_default()) else {
-            return false;
-        };
-        self.covers(&HostPattern {
-            host: host.to_owned(),
-            port,
-        })
-    }
-
-    pub fn covers(&self, asked: &HostPattern) -> bool {
-        self.http.iter().any(|granted| {
-            let host_fits = match granted.host.strip_prefix('*') {
-                Some(suffix) => asked.host.ends_with(suffix),
-                None => asked.host == granted.host,
-            };
-            host_fits && granted.port.is_none_or(|port| asked.port == Some(port))
-        })
-    }
-}
-
 /// `example.com`, `*.example.com` or `*`, for any port or with `:port`.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct HostPattern {
     /// As a URL would have it: lower case, and international names in punycode.
     host: String,
@@ -89,11 +44,39 @@ impl FromStr for HostPattern {
     }
 }
 
-impl TryFrom<String> for HostPattern {
-    type Error = Error;
+impl HostPattern {
+    /// The narrowest that covers this URL.
+    pub(crate) fn of(url: &Url) -> Self {
+        Self {
+            host: url.host_str().unwrap_or_default().to_owned(),
+            port: url.port_or_known_default(),
+        }
+    }
 
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+    pub fn covers(&self, asked: &Self) -> bool {
+        let host_fits = match self.host.strip_prefix('*') {
+            Some(suffix) => asked.host.ends_with(suffix),
+            None => asked.host == self.host,
+        };
+        host_fits && self.port.is_none_or(|port| asked.port == Some(port))
+    }
+
+    /// The private addresses that it names outright, which no DNS answer can change.
+    pub(super) fn private_addresses(&self) -> Vec<Range> {
+        let addresses: Vec<IpAddr> = match Host::parse(&self.host) {
+            Ok(Host::Ipv4(address)) => vec![address.into()],
+            Ok(Host::Ipv6(address)) => vec![address.into()],
+            _ if self.host == "localhost" => {
+                vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+            }
+            _ => Vec::new(),
+        };
+        let private = addresses
+            .into_iter()
+            .filter(|&address| Range::private_around(address).is_some());
+        private
+            .map(|address| Range::only(address, self.port))
+            .collect()
     }
 }
 
@@ -109,10 +92,10 @@ mod tests {
     use super::*;
 
     fn allows(pattern: &str, url: &str) -> bool {
-        Grants {
-            http: vec![pattern.parse().unwrap()],
-        }
-        .allows(&url.parse().unwrap())
+        pattern
+            .parse::<HostPattern>()
+            .unwrap()
+            .covers(&HostPattern::of(&url.parse().unwrap()))
     }
 
     #[test]
