@@ -12,10 +12,12 @@ from pathlib import Path
 import results
 from builds import Build
 from catalog import HEADLINE, OURS, PEERS, SYSTEMS, WORKLOADS
+from features import time_features
 from isolation import isolated
 from measure import measure
 from places import ROOT
 from results import Measurement
+from synced import check_synced
 from table import tables
 
 
@@ -47,9 +49,11 @@ def read_options() -> argparse.Namespace:
         "command",
         nargs="?",
         default="compare",
-        choices=["compare", "table"],
+        choices=["compare", "table", "synced", "features"],
         help="compare: take the measurements that the results lack, and print them (the default)\n"
-        "table: only print them",
+        "table: only print them\n"
+        "synced: check in a trace that no answer leaves before its commit is synced\n"
+        "features: time each feature at its usual size and at ten times that",
     )
     option("binary", Path, None, "hibernal's binary; by default, a release build is made")
     option("systems", some_of(SYSTEMS), ",".join(SYSTEMS), "")
@@ -61,6 +65,7 @@ def read_options() -> argparse.Namespace:
     for name, workload in WORKLOADS.items():
         for size, default in workload.sizes.items():
             option(f"{name}-{size.replace('_', '-')}", int, default, "")
+    option("features-runs", int, 1000, "the usual number of runs")
     return parser.parse_args()
 
 
@@ -80,6 +85,7 @@ def plans(options: argparse.Namespace, digest: str) -> Iterator[list[Measurement
             wanted = (
                 Measurement(system, name, delay, round, sizes_of(name, options), build)
                 for name in names
+                if system not in WORKLOADS[name].without
                 if not WORKLOADS[name].once or (system, delay, round) == (HEADLINE, 0, 1)
             )
             if plan := [measurement for measurement in wanted if measurement not in done]:
@@ -108,8 +114,15 @@ def main() -> bool:
     passed: bool = options.command == "table"
     if not passed:
         with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-            passed = compare(options, Build(options.binary, Path(folder)))
-    print(*tables(results.read(options.results)), sep="\n\n")
+            build = Build(options.binary, Path(folder))
+            if options.command == "synced":
+                passed = check_synced(build, options.scratch)
+            elif options.command == "features":
+                passed = time_features(build, options.scratch, options.features_runs)
+            else:
+                passed = compare(options, build)
+    if options.command in ("compare", "table"):
+        print(*tables(results.read(options.results)), sep="\n\n")
     return passed
 
 

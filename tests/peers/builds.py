@@ -10,6 +10,13 @@ from adapters.on_hibernal import Hibernal
 from places import HERE, ROOT
 from processes import Processes
 
+SOURCES = {
+    "rust": HERE / "steps/rust",
+    "python": HERE / "steps/python",
+    "js": HERE / "steps/js",
+    "script": ROOT / "tests/guests/script",
+}
+
 
 class Build:
     def __init__(self, binary: Path | None, folder: Path) -> None:
@@ -20,14 +27,15 @@ class Build:
             binary = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/hibernal"
         self.binary = Path(shutil.copy(binary, folder / "hibernal"))
         self.digest = hashlib.sha256(self.binary.read_bytes()).hexdigest()[:12]
-        self.programs: dict[str, Path] = {}
+        self.programs = {"file": HERE / "steps/job.yaml"}
 
-    def prepare(self, program: str, source: Path | None = None) -> None:
+    def prepare(self, program: str) -> None:
         """Building may download, so it comes before the network is taken away."""
-        source = source or HERE / "steps" / program
         if program not in self.programs:
             env = {"CARGO_TARGET_DIR": str(ROOT / "target/guests"), **os.environ}
-            built = subprocess.check_output([self.binary, "build", source], env=env, text=True)
+            built = subprocess.check_output(
+                [self.binary, "build", SOURCES[program]], env=env, text=True
+            )
             self.programs[program] = Path(built.strip()).resolve()
 
     def system(self, name: str, processes: Processes) -> Hibernal:

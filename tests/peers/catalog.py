@@ -7,7 +7,7 @@ import workloads
 from crowd import crowd
 
 PEERS = {"restate": "Restate", "dbos": "DBOS", "temporal": "Temporal"}
-PROGRAMS = {"rust": "Rust step", "python": "Python step", "js": "JS step"}
+PROGRAMS = {"rust": "Rust step", "python": "Python step", "js": "JS step", "file": "workflow file"}
 DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
 OURS = {
     f"{program}-{database}": f"hibernal, {program_name}, {database_name}"
@@ -29,13 +29,17 @@ class Workload:
     fresh: bool = False
     # It takes minutes, so it runs for the headline row alone, once, and with no delay.
     once: bool = False
+    without: tuple[str, ...] = ()
 
 
 WORKLOADS = {
     "wake": Workload(workloads.wake, {"samples": 100, "pause_ms": 20}, compared=2),
     # The period does not divide the sleep, or each timer would meet a start.
     "lateness": Workload(
-        workloads.lateness, {"samples": 100, "every_ms": 70, "sleep_ms": 2000}, compared=2
+        workloads.lateness,
+        {"samples": 100, "every_ms": 70, "sleep_ms": 2000},
+        compared=2,
+        without=("file-sqlite", "file-postgres"),
     ),
     "history": Workload(
         workloads.history, {"short": 100, "short_runs": 3, "long": 5000, "long_runs": 1}, compared=2

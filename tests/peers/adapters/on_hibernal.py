@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -81,13 +82,15 @@ class Hibernal(System):
     def has(self, status: str) -> bool:
         return bool(self.api("GET", f"runs?status={status}&limit=1").send()["items"])
 
-    def await_parked(self, ids: Sequence[str]) -> None:
+    def await_parked(self, ids: Sequence[str], every: float = 0.2) -> None:
         def parked(id: str) -> bool:
             run = self.api("GET", f"runs/{id}").send()
             assert run["status"] != "failed", run
-            return run["status"] in ("snoozed", "waiting") and bool(run["waiting_for"])
+            if run["status"] == "snoozed":  # as it is for a moment at each step
+                return datetime.fromisoformat(run["wake_at"]) > datetime.now(UTC)
+            return bool(run["status"] == "waiting")
 
         def all_parked() -> bool:
             return not self.has("running") and all(map(parked, ids[-200:]))
 
-        until(all_parked, "runs did not park", 1800, every=0.2)
+        until(all_parked, "runs did not park", 1800, every)
