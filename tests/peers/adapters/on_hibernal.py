@@ -85,7 +85,7 @@ class Hibernal(System):
     def await_parked(self, ids: Sequence[str], every: float = 0.2) -> None:
         def parked(id: str) -> bool:
             run = self.api("GET", f"runs/{id}").send()
-            assert run["status"] != "failed", run
+            assert run["status"] in ("running", "snoozed", "waiting"), f"it ended early: {run}"
             if run["status"] == "snoozed":  # as it is for a moment at each step
                 return datetime.fromisoformat(run["wake_at"]) > datetime.now(UTC)
             return bool(run["status"] == "waiting")
