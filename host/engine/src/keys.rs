@@ -3,8 +3,7 @@
 //! A sealed value is the key's id (4 bytes), a random nonce (24), then XChaCha20-Poly1305's
 //! output. What it is and whose it is are authenticated with it, so it opens nowhere else.
 
-use chacha20poly1305::aead::{Aead, KeyInit, Payload};
-use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use hibernal_cipher::Cipher;
 use secrecy::{ExposeSecret, SecretBox};
 use serde::Serialize;
 
@@ -32,7 +31,7 @@ pub enum Sealed<'a> {
 
 pub struct Keys {
     id: [u8; 4],
-    cipher: XChaCha20Poly1305,
+    cipher: Cipher,
     fingerprint: String,
     for_tokens: Key,
 }
@@ -43,7 +42,7 @@ impl Keys {
         let fingerprint = derive("hibernal 2027-01 key fingerprint");
         Self {
             id: *fingerprint.first_chunk().expect("it is longer"),
-            cipher: XChaCha20Poly1305::new(&derive("hibernal 2027-01 sealing").into()),
+            cipher: Cipher::new(derive("hibernal 2027-01 sealing")),
             fingerprint: hex::encode(fingerprint),
             for_tokens: Key::new(Box::new(derive("hibernal 2027-01 webhook tokens"))),
         }
@@ -65,25 +64,14 @@ impl Keys {
 
     pub fn seal(&self, run: &RunKey, what: Sealed<'_>, plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; 24] = rand::random();
-        let payload = Payload {
-            msg: plain,
-            aad: &binding(run, what),
-        };
-        let sealed = self
-            .cipher
-            .encrypt(&XNonce::from(nonce), payload)
-            .expect("far below the cipher's limit");
+        let sealed = self.cipher.encrypt(nonce, &binding(run, what), plain);
         [&self.id[..], &nonce, &sealed].concat()
     }
 
     pub fn open(&self, run: &RunKey, what: Sealed<'_>, sealed: &[u8]) -> Result<Vec<u8>> {
         let open = || {
             let (nonce, msg) = sealed.strip_prefix(&self.id)?.split_first_chunk::<24>()?;
-            let payload = Payload {
-                msg,
-                aad: &binding(run, what),
-            };
-            self.cipher.decrypt(&XNonce::from(*nonce), payload).ok()
+            self.cipher.decrypt(*nonce, &binding(run, what), msg)
         };
         open().ok_or_else(|| {
             let what = match what {
