@@ -7,6 +7,25 @@ use crate::harness::*;
 
 const LONG: &str = "36500d";
 const MANIFEST: &str = "[retry]\nattempts = 2\ndelay = '1h'\njitter = 0\n[trigger.webhook]";
+/// Parked in five branches at once.
+const FILE: &str = r#"name: flow
+steps:
+  - set: {kept: 7}
+  - parallel:
+      - - wait: 36500d
+      - - id: told
+          wait: {signal: go}
+      - - id: child
+          run: script
+          with: [{event: broadcast}]
+      - - id: items
+          for_each: [1, 2]
+          concurrency: 2
+          do:
+            - wait: {signal: item}
+          collect: "{{ item * vars.kept }}"
+  - return: {items: "{{ steps.items }}", child: "{{ steps.child }}"}
+"#;
 
 /// The server's mail server must be stopped. The mock holds a POST for as long as it is kept.
 pub fn park(server: &Server) -> Mock {
@@ -99,6 +118,12 @@ pub fn park(server: &Server) -> Mock {
         server.parked(id, waiting_for);
         server.until(id, "parks", |run| run["status"] != "running");
     }
+    server
+        .api("PUT", "workflows/flow?allow_start=script")
+        .body(FILE)
+        .ok();
+    server.start_keyed("flow", "flow", "flow", Value::Null);
+    server.parked("flow", "");
     let queued = json!({"workflow": "script", "id": "turn", "key": "holder", "overlap": "queue", "input": "mine"});
     assert_eq!(server.post("runs", queued).ok()["outcome"], "queued");
     server.start("failed", json!([go, {"trap_unless": "mended"}]));
@@ -127,14 +152,18 @@ pub fn resume(host: Host) {
     let here = |url: &str| format!("{}{}", server.url, url::Url::parse(url).unwrap().path());
     let link = |id| here(&server.label(id, "link"));
 
-    for id in ["pause", "overdue", "snooze", "sleep", "retry"] {
+    for id in ["pause", "overdue", "snooze", "sleep", "retry", "flow"] {
         server
             .post("actions/wake", json!({"filter": {"key": id}}))
             .ok();
     }
-    for id in ["signal", "any", "all", "asked", "body", "file", "holder"] {
+    for id in [
+        "signal", "any", "all", "asked", "body", "file", "holder", "flow",
+    ] {
         server.signal(id, "go");
     }
+    server.signal("flow", "item");
+    server.signal("flow", "item");
     server.publish("paid", Some("event"), json!({"sum": 1}));
     server.publish("paid", Some("event"), json!({"sum": 9}));
     server.publish("broadcast", None, json!("to all"));
@@ -177,6 +206,7 @@ pub fn resume(host: Host) {
         ("asking", "/0/data", json!(42)),
         ("body", "/3", json!("cdef")),
         ("file", "/2", json!("kept".repeat(9000))),
+        ("flow", "/items", json!([7, 14])),
         ("turn", "", json!("mine")),
         ("failed", "/1", json!("yes")),
     ] {

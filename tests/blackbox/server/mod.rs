@@ -8,6 +8,7 @@ mod cli;
 mod events;
 mod every_wait;
 
+mod floods;
 mod full_disk;
 mod languages;
 mod mail;

@@ -78,7 +78,12 @@ fn metrics_count_the_work_and_name_nothing_of_a_tenants() {
             !metrics.to_lowercase().contains("private") && !metrics.contains("script"),
             "{metrics}"
         );
-        Web::new("GET", &format!("{}/metrics", server.url)).gives(401);
+        let ask = || Web::new("GET", &format!("{}/metrics", server.url));
+        ask().gives(401);
+        let admin = server.post("tenants", json!({"name": "other"})).ok()["token"].take();
+        ask()
+            .header("authorization", &format!("Bearer {}", text(&admin)))
+            .gives(403);
     }
 }
 
