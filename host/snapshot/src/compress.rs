@@ -6,6 +6,9 @@ use anyhow::{Result, bail};
 use zstd::bulk::{Compressor, Decompressor};
 
 const LEVEL: i32 = 1;
+/// It makes no Huffman table, which for a small input is most of the work.
+const QUICK_LEVEL: i32 = -1;
+const SMALL_BYTES: usize = 4 << 10;
 
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> =
@@ -14,8 +17,28 @@ thread_local! {
 }
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    compress_at(LEVEL, bytes)
+}
+
+/// For what will not be stored for long.
+pub fn compress_quickly(bytes: &[u8]) -> Vec<u8> {
+    compress_at(
+        if bytes.len() <= SMALL_BYTES {
+            QUICK_LEVEL
+        } else {
+            LEVEL
+        },
+        bytes,
+    )
+}
+
+fn compress_at(level: i32, bytes: &[u8]) -> Vec<u8> {
+    let compress = |zstd: &mut Compressor<'_>| {
+        zstd.set_compression_level(level)
+            .and_then(|()| zstd.compress(bytes))
+    };
     COMPRESSOR
-        .with_borrow_mut(|zstd| zstd.compress(bytes))
+        .with_borrow_mut(compress)
         .expect("any bytes compress")
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use wasmtime::{AsContextMut, Global, Ref, Table, Val};
 
-use crate::compress::{compress, decompress};
+use crate::compress::{compress, compress_quickly, decompress};
 use crate::guest::{self, Running};
 use crate::handles::Handles;
 use crate::instance::Stage;
@@ -69,6 +69,15 @@ impl Snapshot {
 impl<T: Host> Instance<T> {
     /// Saves a parked instance, with the host's own state. The instance can go on afterwards.
     pub fn save(&mut self, host_state: Vec<u8>) -> Result<Save> {
+        self.save_with(host_state, compress)
+    }
+
+    /// As [`Self::save`], for a short wait: a small root takes less time, and is larger.
+    pub fn save_briefly(&mut self, host_state: Vec<u8>) -> Result<Save> {
+        self.save_with(host_state, compress_quickly)
+    }
+
+    fn save_with(&mut self, host_state: Vec<u8>, compress: fn(&[u8]) -> Vec<u8>) -> Result<Save> {
         ensure!(self.stage != Stage::Ended, "the call has ended");
         let program = self.store.data().program.clone();
         let store = &mut self.store.as_context_mut();

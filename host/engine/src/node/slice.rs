@@ -1,6 +1,7 @@
 //! Runs a component or a file from its saved state to its next park or its end, on the calling thread.
 
 use std::task::Poll;
+use std::time::Duration;
 
 use hibernal_snapshot::{Exceeded, Instance, Program, Snapshot, Trap};
 
@@ -34,6 +35,8 @@ impl Live {
         }
     }
 }
+
+const BRIEF: Duration = Duration::from_secs(1);
 
 pub struct Sliced {
     pub next: Next,
@@ -211,9 +214,13 @@ fn instantiate(
 fn park(instance: &mut Instance<Host>) -> Result<Parked> {
     let wait = instance.host_mut().take_wait();
     let (state, files) = instance.host_mut().save();
-    let save = instance
-        .save(state)
-        .map_err(|cause| Code::TooLarge.error(format!("the run cannot be saved: {cause}")))?;
+    let now = instance.host().context.clock.now();
+    let save = match wait.wake_at.is_some_and(|time| time.since(now) < BRIEF) {
+        true => instance.save_briefly(state),
+        false => instance.save(state),
+    };
+    let save =
+        save.map_err(|cause| Code::TooLarge.error(format!("the run cannot be saved: {cause}")))?;
     let stored = &instance.host().context.stored;
     let added = save.added.into_iter().chain(files.added);
     Ok(Parked {

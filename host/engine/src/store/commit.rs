@@ -332,7 +332,7 @@ impl Write for Fenced {
         self.commit.carry_out(tx).await?;
         match next {
             Next::Parked(_) => {}
-            Next::Retrying { .. } => control::forget_attempt(tx, run).await?,
+            Next::Retrying { .. } => Box::pin(control::forget_attempt(tx, run)).await?,
             Next::HandedOver { input, .. } => {
                 set_input(tx, run, input).await?;
                 control::forget_instance(tx, run).await?;
@@ -340,7 +340,7 @@ impl Write for Fenced {
             Next::Ended { status, .. } => {
                 ending::follow_end(tx, run, *status, &ties).await?;
                 if *status == Status::Halted {
-                    control::halt(tx, run.clone()).await?;
+                    Box::pin(control::halt(tx, run.clone())).await?;
                 }
             }
         }
@@ -493,9 +493,8 @@ impl Commit {
             })
             .collect();
         for command in &self.commands {
-            command
-                .apply(tx, run, |question| !forgotten.contains(question))
-                .await?;
+            // Boxed here and above, or each commit would copy the state of all that it might do.
+            Box::pin(command.apply(tx, run, |question| !forgotten.contains(question))).await?;
         }
         for (position, (topic, bytes)) in (0i64..).zip(&self.requests) {
             let sql = "INSERT INTO outbox (tenant, run, topic, dispatched_at, position, bytes, sender, node)

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::pin::pin;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use tokio_postgres::types::{ToSql, Type};
@@ -16,6 +16,10 @@ use crate::{Code, Error, Result};
 
 /// After this long without a sign of the server, a connection is given up.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// On a table of a few rows any index that starts with the tenant looks as good as the right one, and
+/// the server would keep that plan, however the table grows, until it next analyses it.
+const PLAN_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 pub type Heard = Box<dyn Fn(&str) + Send>;
 
@@ -67,6 +71,7 @@ impl Server {
         Ok(Connection {
             client,
             prepared: Mutex::default(),
+            planned: Mutex::new(Instant::now()),
         })
     }
 }
@@ -91,6 +96,7 @@ type Prepared = (Statement, Arc<[String]>);
 pub struct Connection {
     client: Client,
     prepared: Mutex<HashMap<(usize, usize), Prepared>>,
+    planned: Mutex<Instant>,
 }
 
 impl Connection {
@@ -103,6 +109,9 @@ impl Connection {
     }
 
     pub async fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
+        if self.plans_have_aged() {
+            self.script("DISCARD PLANS").await?;
+        }
         let (found, mut columns) = match text {
             Cow::Borrowed(text) => {
                 let (statement, columns) = self.prepare(text, values).await?;
@@ -138,6 +147,14 @@ impl Connection {
             each(values_of(&row)?)?;
         }
         Ok(())
+    }
+
+    /// Says so once.
+    fn plans_have_aged(&self) -> bool {
+        let mut planned = self.planned.lock().expect("no panic holds this lock");
+        (planned.elapsed() > PLAN_AGAIN_AFTER)
+            .then(|| *planned = Instant::now())
+            .is_some()
     }
 
     async fn prepare(&self, text: &'static str, values: &[Value]) -> Result<Prepared> {
