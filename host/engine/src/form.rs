@@ -15,7 +15,7 @@ pub struct Page {
     pub fields: Vec<Field>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Field {
     pub name: String,
     pub label: String,
@@ -25,7 +25,9 @@ pub struct Field {
 }
 
 /// A stored format: add to the end only.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::EnumString, utoipa::ToSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum FieldType {

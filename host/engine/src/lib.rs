@@ -20,6 +20,7 @@ mod event;
 mod expression;
 mod file;
 mod form;
+mod found;
 mod grants;
 mod guest;
 mod hub;
@@ -53,6 +54,7 @@ pub use error::{Code, Error, Result};
 pub use event::{Event, FieldKind, Published, Receipt, Runs, Unmatched, Variable};
 pub use file::{Edge, Graph, GraphStep, Mistakes, WorkflowFile, is_file};
 pub use form::{Field, FieldType, Page};
+pub use found::{Found, Position};
 pub use grants::{GrantChange, Grants, HostPattern, NamePattern, Range, SecretHeader};
 pub use hibernal_snapshot::Limits;
 pub use hub::Change;
@@ -66,10 +68,11 @@ pub use ops::{
     Account, Acted, Action, Deploy, Granting, Minted, NewToken, Sent, Signal, Start, StartOutcome,
     Started,
 };
+pub use ops::{Count, HourCount, Pending, Stack, WakeUps};
 pub use plugin::{Checked, Kind, check};
 pub use quotas::{QuotaChange, Quotas, Usage};
 pub use run::{
-    Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId,
+    Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId, WaitKind,
 };
 pub use time::{Clock, SkippingClock, SystemClock, Time};
 pub use workflow::{Version, Workflow, WorkflowDetail, WorkflowState};

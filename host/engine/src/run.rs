@@ -120,6 +120,8 @@ pub struct RunDetail {
     pub result: Option<Json>,
     /// All that is stored of its saved state.
     pub snapshot_bytes: i64,
+    /// The number of the newest entry in its timeline.
+    pub last_entry: i64,
 }
 
 /// One thing that a parked run waits for.
@@ -179,8 +181,42 @@ impl From<Error> for Failure {
     }
 }
 
+/// The kinds of [`Awaited`] to search by. `link` is a callback, an approval or a form, and `turn` a queue for a key.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum WaitKind {
+    Pause,
+    Snooze,
+    Sleep,
+    Retry,
+    Signal,
+    Event,
+    Link,
+    Receipt,
+    Child,
+    Children,
+    Variable,
+    Reply,
+    Response,
+    Turn,
+}
+
 /// Runs that meet all that is given.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema, utoipa::IntoParams)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema, utoipa::IntoParams,
+)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RunFilter {
@@ -188,6 +224,8 @@ pub struct RunFilter {
     pub workflow: Option<Name>,
     /// The business key.
     pub key: Option<Label>,
+    /// A kind of thing that it is waiting for.
+    pub wait: Option<WaitKind>,
     /// `NAME=VALUE`, or `NAME` for any value.
     pub label: Option<Label>,
     /// Text within the status that the run has published.
@@ -198,6 +236,18 @@ pub struct RunFilter {
     pub ancestor: Option<Name>,
     /// The start of the id.
     pub prefix: Option<Name>,
+}
+
+impl RunFilter {
+    /// Whether the store's tallies can count its matches.
+    pub(crate) fn is_tallied(&self) -> bool {
+        let rest = Self {
+            status: None,
+            workflow: None,
+            ..self.clone()
+        };
+        rest == Self::default()
+    }
 }
 
 /// One line of a run's timeline: something that it printed or logged, or that happened to it.

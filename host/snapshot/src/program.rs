@@ -109,22 +109,16 @@ impl<T: Host> Program<T> {
         World(&self.loaded.layout)
     }
 
-    /// Where a snapshot is parked: function names, innermost first.
-    pub fn stack_of(&self, snapshot: &Snapshot) -> Vec<String> {
-        let import = snapshot.stack.parked_in.as_ref();
-        let import = import.and_then(|call| self.loaded.layout.imports.get(call.import as usize));
-        let frames = snapshot
-            .stack
-            .frames
-            .iter()
-            .rev()
-            .map(|frame| frame.function);
-        self.loaded.names(
-            import
-                .map(|import| import.function.index)
-                .into_iter()
-                .chain(frames),
-        )
+    /// Where a snapshot is parked: the names of up to `most` functions, innermost first, and how many there are.
+    pub fn stack_of(&self, snapshot: &Snapshot, most: usize) -> (Vec<String>, usize) {
+        let (program, stack) = (&self.loaded, &snapshot.stack);
+        let import = stack.parked_in.as_ref();
+        let import = import.and_then(|call| program.layout.imports.get(call.import as usize));
+        let mut names = Vec::from_iter(import.map(|import| import.function.full_name()));
+        let depth = names.len() + stack.frames.len();
+        let frames = stack.frames.iter().rev().map(|frame| frame.function);
+        names.extend(program.names(frames.take(most.saturating_sub(names.len()))));
+        (names, depth)
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Sent, read_secret};
 use crate::keys::Sealed;
 use crate::link::{self, Auth};
 use crate::quotas::Rate;
-use crate::store::{Audited, NewRun, Once, Repeatable, SendSignal, UseLink};
+use crate::store::{Audited, NewRun, Once, Repeatable, SendSignal, StoredLink, UseLink};
 use crate::{
     Call, Callback, Code, Engine, Json, Link, LinkKind, Name, Published, Result, Start, Started,
     TenantId, access, versioned,
@@ -25,18 +25,28 @@ impl Engine {
         let stored = self.store.link(tenant, hash).await?;
         self.store.meter(tenant).await?.admit(Rate::Outside)?;
         let open = stored.check_open();
+        let link = self.open_link(tenant, hash, stored)?;
+        // A repeat of the call that spent a link is a duplicate, which only its write can tell.
+        let may_be_repeat = matches!(&link.kind, LinkKind::Callback(callback) if call.method == callback.method.as_str())
+            && call.identity().is_ok_and(|identity| identity.is_some());
+        if !may_be_repeat {
+            open?;
+        }
+        Ok(link)
+    }
+
+    pub(super) fn open_link(
+        &self,
+        tenant: TenantId,
+        hash: [u8; 32],
+        stored: StoredLink,
+    ) -> Result<Link> {
         let (run, topic) = (tenant.run(stored.run), stored.topic);
         let kind = versioned::decode(&self.keys.open(
             &run,
             Sealed::Link { topic: &topic },
             &stored.kind,
         )?)?;
-        // A repeat of the call that spent a link is a duplicate, which only its write can tell.
-        let may_be_repeat = matches!(&kind, LinkKind::Callback(callback) if call.method == callback.method.as_str())
-            && call.identity().is_ok_and(|identity| identity.is_some());
-        if !may_be_repeat {
-            open?;
-        }
         Ok(Link {
             kind,
             run,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::store::{Act, Audited};
-use crate::{Engine, Json, Result, Run, RunFilter, RunKey, Status, TenantId};
+use crate::{Engine, Json, Result, RunFilter, RunKey, Status, TenantId};
 
 /// Runs in one transaction.
 const BATCH: u32 = 200;
@@ -29,10 +29,10 @@ pub struct Acted {
 }
 
 impl Action {
-    fn applies_to(self, run: &Run) -> bool {
+    fn applies_to(self, status: Status) -> bool {
         match self {
-            Self::Retry | Self::RetryFromStart => run.status == Status::Failed,
-            _ => !run.status.has_ended(),
+            Self::Retry | Self::RetryFromStart => status == Status::Failed,
+            _ => !status.has_ended(),
         }
     }
 }
@@ -66,15 +66,18 @@ impl Engine {
         dry_run: bool,
     ) -> Result<Acted> {
         let (mut acted, mut after) = (Acted::default(), None);
+        if dry_run && filter.is_tallied() {
+            let tallies = self.store.tallies(tenant, filter).await?.into_iter();
+            let tallies = tallies.filter(|&(.., status, _)| action.applies_to(status));
+            acted.matched = tallies.map(|(.., runs)| runs as usize).sum();
+            return Ok(acted);
+        }
         loop {
             let page = self.store.runs(tenant, filter, after, BATCH).await?;
-            let Some(last) = page.last() else {
-                return Ok(acted);
-            };
-            after = Some((last.started_at, last.id.clone()));
             let runs: Vec<_> = page
+                .items
                 .into_iter()
-                .filter(|run| action.applies_to(run))
+                .filter(|run| action.applies_to(run.status))
                 .map(|run| run.id)
                 .collect();
             acted.matched += runs.len();
@@ -96,6 +99,10 @@ impl Engine {
                     .into_iter()
                     .flatten()
                     .sum::<usize>();
+            }
+            after = page.next;
+            if after.is_none() {
+                return Ok(acted);
             }
         }
     }

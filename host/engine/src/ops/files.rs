@@ -17,9 +17,27 @@ impl Engine {
         name: &Name,
         text: Arc<[u8]>,
     ) -> Result<Digest> {
+        let file = self.read_file(tenant, Some(name), text).await?;
+        self.plugins.add_file(tenant, file).await
+    }
+
+    /// The graph that a file would have. Nothing is stored.
+    pub async fn preview(&self, tenant: TenantId, text: Arc<[u8]>) -> Result<Graph> {
+        Ok(self.read_file(tenant, None, text).await?.graph())
+    }
+
+    /// Checks it against the tenant's workflows, and the name that it will have.
+    async fn read_file(
+        &self,
+        tenant: TenantId,
+        name: Option<&Name>,
+        text: Arc<[u8]>,
+    ) -> Result<WorkflowFile> {
+        let shown = name.map_or("the file", Name::as_str);
         let parsed = blocking(move || Ok(WorkflowFile::parse(&text))).await?;
-        let (file, mistakes) = parsed.map_err(|mistakes| mistakes.in_file(name))?;
-        let (mut deployed, mut lacks_any) = (vec![name.clone()], false);
+        let (file, mistakes) = parsed.map_err(|mistakes| mistakes.in_file(shown))?;
+        let own = name.or(file.manifest.name.as_ref());
+        let (mut deployed, mut lacks_any) = (Vec::from_iter(own.cloned()), false);
         for used in file.uses() {
             match self.store.workflow(tenant, &used.parse()?).await {
                 Err(error) if error.code == Code::NotFound => lacks_any = true,
@@ -31,8 +49,7 @@ impl Engine {
             deployed.extend(others.into_iter().map(|it| it.name));
         }
         let file = blocking(move || Ok(file.checked(mistakes, &deployed))).await?;
-        let file = file.map_err(|mistakes| mistakes.in_file(name))?;
-        self.plugins.add_file(tenant, file).await
+        file.map_err(|mistakes| mistakes.in_file(shown))
     }
 
     /// Of the version whose digest starts so, or else of the present one.

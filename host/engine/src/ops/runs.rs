@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use crate::store::{NewRun, Once, Repeatable, SendSignal};
 use crate::{
-    Change, Engine, Entry, Json, Label, Name, Overlap, Result, Run, RunDetail, RunFilter, RunKey,
-    Status, TenantId, Time,
+    Change, Engine, Entry, Found, Json, Label, Name, Overlap, Position, Result, Run, RunDetail,
+    RunFilter, RunKey, Status, TenantId,
 };
 
 /// Another process's commits are not announced here, so a waiter also looks this often.
@@ -236,14 +236,14 @@ impl Engine {
         }
     }
 
-    /// Newest first, from after the run with this start and id.
+    /// Newest first. Where matches are rare, one call may give few of them, or none.
     pub async fn runs(
         &self,
         tenant: TenantId,
         filter: &RunFilter,
-        after: Option<(Time, Name)>,
+        after: Option<Position>,
         limit: u32,
-    ) -> Result<Vec<Run>> {
+    ) -> Result<Found<Run>> {
         self.store.runs(tenant, filter, after, limit).await
     }
 

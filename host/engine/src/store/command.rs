@@ -19,6 +19,8 @@ pub enum Command {
         hash: [u8; 32],
         topic: String,
         sealed: Vec<u8>,
+        /// Its name, if it is for a person.
+        asks: Option<Name>,
     },
     CloseLinks {
         topic: String,
@@ -93,13 +95,16 @@ impl Command {
                 hash,
                 topic,
                 sealed,
+                asks,
             } => {
                 run_sql!(
-                    "INSERT INTO links VALUES ($1, $3, $2, $4, NULL, $5)",
+                    "INSERT INTO links VALUES ($1, $3, $2, $4, NULL, $5, $6, $7)",
                     run,
                     hash,
                     topic,
-                    sealed
+                    sealed,
+                    asks,
+                    tx.now
                 )
             }
             Self::Track { message_id } => {

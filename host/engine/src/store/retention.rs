@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::pending::FORGET_UNANSWERED;
 use super::sql::{across_tenants, run_sql, sql};
+use super::tallies::FoldTallies;
 use super::{Digest, Store, Tx, Write};
 use crate::{Name, Result, TenantId, Time};
 
@@ -35,6 +37,11 @@ impl Store {
                 .write(DeleteSome(audit, tenant, now.minus(KEEP_AUDIT).0))
                 .await?
             {}
+            while self
+                .write(DeleteSome(FORGET_UNANSWERED, tenant, now.0))
+                .await?
+            {}
+            while self.write(FoldTallies(tenant, self.pool.dialect())).await? {}
             programs.extend(self.prune_versions(tenant, before).await?);
         }
         Ok(programs)

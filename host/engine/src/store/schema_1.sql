@@ -178,6 +178,19 @@ CREATE INDEX runs_by_parent ON runs (tenant, parent, latch, ended_at) WHERE pare
 CREATE INDEX runs_by_steps ON runs (tenant, workflow, program, steps) WHERE steps IS NOT NULL;
 CREATE INDEX runs_by_root ON runs (tenant, root) WHERE root IS NOT NULL;
 
+-- How many runs there are of each kind. `tallies.rs` has the triggers that keep it.
+CREATE TABLE tallies (
+    tenant BIGINT NOT NULL,
+    hour BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    program BYTES NOT NULL,
+    writer BIGINT NOT NULL,
+    runs BIGINT NOT NULL,
+    PRIMARY KEY (tenant, hour, status, workflow, program, writer)
+) KEYED;
+TALLY_TRIGGERS
+
 -- Apart from its run, whose row is written at every park.
 CREATE TABLE inputs (
     tenant BIGINT NOT NULL,
@@ -290,9 +303,13 @@ CREATE TABLE links (
     -- Why it no longer works: `spent`, `replaced` or `cancelled`.
     closed TEXT,
     kind BYTES NOT NULL,
+    -- Its name, if it is an approval or a form.
+    asks TEXT,
+    minted_at BIGINT NOT NULL,
     PRIMARY KEY (tenant, hash)
 );
 CREATE INDEX links_by_run ON links (tenant, run, topic);
+CREATE INDEX links_asking ON links (tenant, minted_at, hash) WHERE asks IS NOT NULL AND closed IS NULL;
 
 -- The messages whose receipts a run may wait for.
 CREATE TABLE sent_messages (

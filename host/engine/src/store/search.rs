@@ -1,8 +1,16 @@
-//! Looking at runs from outside.
+//! Looking at runs from outside. No index of a status or a wait is kept, since every park would rewrite it.
 
+use super::filter::{self, Index, Values};
 use super::sql::{FromRow, Row, run_sql, sql};
+use super::tallies::HOUR;
 use super::{Digest, Store, damaged};
-use crate::{Name, Result, Run, RunDetail, RunFilter, RunKey, TenantId, Time};
+use crate::{Found, Position, Result, Run, RunDetail, RunFilter, RunKey, TenantId};
+
+/// A search reads the runs that an index leads to, if they are fewer than this.
+const MOST_SORTED: i64 = 4000;
+/// Otherwise it reads runs in the order of their starts: so many at a time, and so many times.
+const WINDOW: i64 = 1500;
+const WINDOWS: usize = 16;
 
 macro_rules! run_columns {
     () => {
@@ -16,7 +24,7 @@ impl Store {
         let sql = concat!(
             "SELECT ",
             run_columns!(),
-            ", result, (SELECT input FROM inputs WHERE tenant = $1 AND run = $2) AS input,
+            ", result, last_entry, (SELECT input FROM inputs WHERE tenant = $1 AND run = $2) AS input,
                (SELECT COUNT(*) FROM labels WHERE tenant = $1 AND run = $2) AS labels,
                CAST(COALESCE(length(snapshot), 0) + COALESCE(
                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS BIGINT) AS snapshot_bytes
@@ -42,95 +50,133 @@ impl Store {
             input: row.take("input")?,
             result: row.take("result")?,
             snapshot_bytes: row.take("snapshot_bytes")?,
+            last_entry: row.take("last_entry")?,
         }))
     }
 
-    /// Newest first, from after the run with this start and id.
+    /// Up to `limit` runs, newest first. One call reads a bounded number of rows, so where matches are
+    /// rare it gives fewer, and where to go on.
     pub async fn runs(
         &self,
         tenant: TenantId,
         filter: &RunFilter,
-        after: Option<(Time, Name)>,
+        after: Option<Position>,
         limit: u32,
-    ) -> Result<Vec<Run>> {
-        let (conditions, values) = conditions(filter);
-        // Only fixed text and parameter numbers are put together here.
-        let text = format!(
-            "SELECT {} FROM runs WHERE tenant = $1 AND started_at <= $2 AND (started_at < $2 OR run < $3) {conditions}
-             ORDER BY started_at DESC, run DESC LIMIT $4",
-            run_columns!()
-        );
-        let (time, id) = after.map_or((Time(i64::MAX), String::new()), |(time, id)| {
-            (time, id.to_string())
-        });
-        let query = sql!(text, tenant, time, id, i64::from(limit));
-        values
-            .into_iter()
-            .fold(query, |query, value| query.bind(value))
-            .all(self.pool.slow())
-            .await
+    ) -> Result<Found<Run>> {
+        let search = Search {
+            store: self,
+            tenant,
+            filter,
+        };
+        let (mut from, wanted) = (after.unwrap_or(Position::NEWEST), i64::from(limit) + 1);
+        let (mut runs, mut stopped) = (Vec::new(), None);
+        match search.narrow_index().await? {
+            Some(index) => runs = search.matches(Among::Index(index), &from, wanted).await?,
+            None => {
+                for _ in 0..WINDOWS {
+                    let Some(oldest) = search.window(&mut from).await? else {
+                        stopped = None;
+                        break;
+                    };
+                    let room = wanted - runs.len() as i64;
+                    runs.extend(search.matches(Among::Since(oldest), &from, room).await?);
+                    from = Position::before(oldest);
+                    stopped = Some(from.clone());
+                    if runs.len() as i64 == wanted {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(Found::new(runs, limit, stopped, |run| {
+            Position(run.started_at.0, run.id.to_string())
+        }))
+    }
+
+    /// The program that a run is on, its sealed snapshot, and the steps of a file that it is at.
+    pub async fn saved(&self, run: &RunKey) -> Result<(Digest, Option<Vec<u8>>, Option<String>)> {
+        let sql = "SELECT program, snapshot, steps FROM runs WHERE tenant = $1 AND run = $2";
+        let saved = run_sql!(sql, run).one(&self.pool).await?;
+        saved.ok_or_else(|| run.not_found())
     }
 }
 
-/// With the values of `$5` onward.
-fn conditions(filter: &RunFilter) -> (String, Vec<String>) {
-    let RunFilter {
-        status,
-        workflow,
-        key,
-        label,
-        note,
-        parent,
-        ancestor,
-        prefix,
-    } = filter;
-    let (mut text, mut values) = (String::new(), Vec::new());
-    let mut add = |condition: &str, given: Vec<String>| {
-        if !given.is_empty() {
-            let numbered = condition.replace("$a", &format!("${}", values.len() + 5));
-            text = format!(
-                "{text} AND {}",
-                numbered.replace("$b", &format!("${}", values.len() + 6))
-            );
-            values.extend(given);
+struct Search<'a> {
+    store: &'a Store,
+    tenant: TenantId,
+    filter: &'a RunFilter,
+}
+
+enum Among<'a> {
+    Index(Index<'a>),
+    Since(i64),
+}
+
+impl<'a> Search<'a> {
+    /// An index that leads to few enough runs to sort them all.
+    async fn narrow_index(&self) -> Result<Option<Index<'a>>> {
+        for index in filter::indexes(self.filter) {
+            let mut values = Values::default();
+            let candidates = values.candidates(index, MOST_SORTED);
+            let text = format!("SELECT COUNT(*) FROM ({candidates}) AS candidates");
+            let count = values.statement(text, self.tenant);
+            if count.value(self.store.pool.slow()).await? < Some(MOST_SORTED) {
+                return Ok(Some(index));
+            }
         }
-    };
-    fn one(value: Option<impl ToString>) -> Vec<String> {
-        Vec::from_iter(value.map(|value| value.to_string()))
+        Ok(None)
     }
-    add("status = $a", one(*status));
-    add("workflow = $a", one(workflow.as_ref()));
-    add("business_key = $a", one(key.as_ref()));
-    add("parent = $a", one(parent.as_ref()));
-    add(
-        "replace(lower(note), lower($a), '') <> lower(note)",
-        one(note.as_ref()),
-    );
-    add(
-        "run >= $a AND substr(run, 1, length($a)) = $a",
-        one(prefix.as_ref()),
-    );
-    add(
-        "run IN (WITH RECURSIVE below (id) AS (
-             SELECT run FROM runs WHERE tenant = $1 AND parent = $a
-             UNION ALL SELECT run FROM runs JOIN below ON tenant = $1 AND parent = below.id
-         ) SELECT id FROM below)",
-        one(ancestor.as_ref()),
-    );
-    match label
-        .as_ref()
-        .and_then(|label| label.as_str().split_once('='))
-    {
-        Some((name, value)) => add(
-            "run IN (SELECT run FROM labels WHERE tenant = $1 AND name = $a AND value = $b)",
-            vec![name.to_owned(), value.to_owned()],
-        ),
-        None => add(
-            "run IN (SELECT run FROM labels WHERE tenant = $1 AND name = $a)",
-            one(label.as_ref()),
-        ),
+
+    /// Moves `from` past the hours whose tallies rule out a match, and gives the earliest start to read
+    /// from there. None if no match can be left.
+    async fn window(&self, from: &mut Position) -> Result<Option<i64>> {
+        let (pool, mut values) = (&self.store.pool, Values::default());
+        let text = format!(
+            "SELECT hour FROM tallies WHERE tenant = $1 AND hour <= {} {}
+             GROUP BY hour HAVING SUM(runs) > 0 ORDER BY hour DESC LIMIT 1",
+            values.number(from.latest() / HOUR),
+            values.tallied(self.filter)
+        );
+        let hour = values
+            .statement(text, self.tenant)
+            .value::<i64>(pool.slow());
+        let Some(hour) = hour.await? else {
+            return Ok(None);
+        };
+        if (hour + 1) * HOUR <= from.0 {
+            *from = Position::before((hour + 1) * HOUR);
+        }
+        let sql = "SELECT started_at FROM runs WHERE tenant = $1 AND started_at <= $2
+                   ORDER BY started_at DESC LIMIT 1 OFFSET $3";
+        let oldest = sql!(sql, self.tenant, from.latest(), WINDOW).value(pool.slow());
+        Ok(Some(oldest.await?.unwrap_or(0)))
     }
-    (text, values)
+
+    async fn matches(&self, among: Among<'_>, from: &Position, limit: i64) -> Result<Vec<Run>> {
+        let mut values = Values::default();
+        let (among, start) = match among {
+            // With room for runs that started since they were counted. The sum has no index to mislead the planner.
+            Among::Index(index) => (
+                format!("run IN ({})", values.candidates(index, 2 * MOST_SORTED)),
+                "started_at + 0",
+            ),
+            Among::Since(oldest) => (
+                format!("started_at >= {}", values.number(oldest)),
+                "started_at",
+            ),
+        };
+        let (time, id) = (values.number(from.0), values.text(&from.1));
+        let text = format!(
+            "SELECT {} FROM runs r WHERE tenant = $1 AND {among}
+                 AND {start} <= {time} AND ({start} < {time} OR run < {id}) {}
+             ORDER BY {start} DESC, run DESC LIMIT {}",
+            run_columns!(),
+            values.conditions(self.filter),
+            values.number(limit)
+        );
+        let matches = values.statement(text, self.tenant);
+        matches.all(self.store.pool.slow()).await
+    }
 }
 
 impl FromRow for Run {

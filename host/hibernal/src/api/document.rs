@@ -15,7 +15,7 @@ use super::problem::{self, Problem};
     info(title = "hibernal", description = "Deploy workflows, and start, signal and steer their runs. \
         Each operation's `security` names the role that its token needs. \
         The operator acts for a tenant with the header `Hibernal-Tenant: NAME`."),
-    components(schemas(Problem, hibernal_engine::Action)),
+    components(schemas(Problem, hibernal_engine::Action, hibernal_engine::WaitKind)),
     security(("token" = [])),
 )]
 struct Common;

@@ -3,7 +3,7 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
-use hibernal_engine::{Code, Error};
+use hibernal_engine::{Code, Error, Found, Position};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -45,7 +45,7 @@ impl<S: Sync> FromRequestParts<S> for Paging {
 }
 
 impl Paging {
-    fn limit(&self) -> u32 {
+    pub fn limit(&self) -> u32 {
         self.limit.unwrap_or(DEFAULT_LIMIT)
     }
 
@@ -57,11 +57,18 @@ impl Paging {
     pub fn after<K: DeserializeOwned>(&self) -> Result<Option<K>, Error> {
         let decode =
             |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
-        let invalid = || Code::InvalidInput.error("the cursor is not one that this list gave");
         self.cursor
             .as_ref()
-            .map(|cursor| decode(cursor).ok_or_else(invalid))
+            .map(|cursor| decode(cursor).ok_or_else(invalid_cursor))
             .transpose()
+    }
+
+    /// For searches that go by time.
+    pub fn position(&self) -> Result<Option<Position>, Error> {
+        match self.after::<Position>()? {
+            Some(position) if !position.is_plausible() => Err(invalid_cursor()),
+            position => Ok(position),
+        }
     }
 
     /// For lists that go by name.
@@ -79,11 +86,24 @@ impl Paging {
     ) -> axum::Json<Page<T>> {
         let has_more = items.len() > self.limit() as usize;
         items.truncate(self.limit() as usize);
-        let cursor =
-            |last| BASE64_URL_SAFE_NO_PAD.encode(hibernal_engine::Json::of(&key(last)).as_str());
         axum::Json(Page {
-            next: items.last().filter(|_| has_more).map(cursor),
+            next: items.last().filter(|_| has_more).map(key).map(cursor),
             items,
         })
     }
+}
+
+impl<T> Page<T> {
+    pub fn of(Found { items, next }: Found<T>) -> axum::Json<Self> {
+        let next = next.map(cursor);
+        axum::Json(Self { items, next })
+    }
+}
+
+fn cursor(key: impl Serialize) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(hibernal_engine::Json::of(&key).as_str())
+}
+
+fn invalid_cursor() -> Error {
+    Code::InvalidInput.error("the cursor is not one that this list gave")
 }

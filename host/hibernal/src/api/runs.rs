@@ -82,6 +82,8 @@ async fn start(
 }
 
 /// List runs, newest first
+///
+/// Where matches are rare, a page may be short or empty. There may be more until `next` is null.
 #[utoipa::path(get, path = "/v1/runs", security(("token" = ["read"])), params(RunFilter, Paging), responses((status = 200, body = Page<Run>)))]
 async fn list_runs(
     State(engine): Api,
@@ -89,15 +91,8 @@ async fn list_runs(
     Query(filter): Query<RunFilter>,
     paging: Paging,
 ) -> Reply<Page<Run>> {
-    let after = paging
-        .after::<(i64, Name)>()?
-        .map(|(micros, id)| (Time(micros), id));
-    Ok(paging.page(
-        engine
-            .runs(caller.tenant, &filter, after, paging.to_fetch())
-            .await?,
-        |run| (run.started_at.0, run.id.clone()),
-    ))
+    let found = engine.runs(caller.tenant, &filter, paging.position()?, paging.limit());
+    Ok(Page::of(found.await?))
 }
 
 /// Show a run, or wait for its result

@@ -5,7 +5,7 @@ use anyhow::Result;
 use axum::http::Method;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use hibernal_engine::{
-    Action, Clock, Code, Json, Label, Name, Run, RunFilter, Status, SystemClock,
+    Action, Clock, Code, Json, Label, Name, Run, RunFilter, Status, SystemClock, WaitKind,
 };
 use indicatif::HumanBytes;
 use serde::Deserialize;
@@ -68,6 +68,9 @@ pub struct Filter {
     /// The business key
     #[arg(long)]
     key: Option<Label>,
+    /// A kind of thing that it is waiting for
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = options::one_of::<WaitKind>())]
+    waiting_for: Option<WaitKind>,
     /// NAME=VALUE, or NAME for any value
     #[arg(long)]
     label: Option<Label>,
@@ -85,6 +88,7 @@ impl Filter {
             status,
             workflow,
             key,
+            waiting_for,
             label,
             note,
             parent,
@@ -100,6 +104,7 @@ impl Filter {
             label,
             note,
             parent,
+            wait: waiting_for,
             ..RunFilter::default()
         })
     }

@@ -269,6 +269,7 @@ pub fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
     if let Some(observer) = &host.context.config.observer {
         observer.link(&name, &token, &kind);
     }
+    let asks = (!matches!(kind, LinkKind::Callback(_))).then(|| name.clone());
     let new_round = || Round {
         topic: format!("link:{}", Name::random()),
         awaited: false,
@@ -289,6 +290,7 @@ pub fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
         hash: link::hash(&token),
         topic,
         sealed,
+        asks,
     })?;
     Ok(format!("{}/r/{token}", host.context.public_url))
 }

@@ -80,6 +80,7 @@ impl Dialect {
             Self::Sqlite => ("BLOB", "WITHOUT ROWID"),
             Self::Postgres => ("BYTEA", ""),
         };
+        let sql = sql.replace("TALLY_TRIGGERS", &crate::store::tallies::triggers(self));
         sql.replace("BYTES", bytes).replace("KEYED", keyed)
     }
 }
