@@ -1,6 +1,6 @@
 //! rust-embed notices a changed file, but not a new one.
 
 fn main() {
-    println!("cargo::rerun-if-changed=../../wit");
-    println!("cargo::rerun-if-changed=../../plugins/sdk");
+    println!("cargo::rerun-if-changed=assets/wit");
+    println!("cargo::rerun-if-changed=assets/plugins/sdk");
 }

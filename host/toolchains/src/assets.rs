@@ -1,4 +1,7 @@
 //! The WIT, SDKs and templates, which are inside the binary.
+//!
+//! `assets` holds links to them, which `cargo package` follows. It leaves out any folder that has a
+//! `Cargo.toml`, so the Rust ones are linked file by file, and that file under another name.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -8,19 +11,15 @@ use rust_embed::Embed;
 use crate::Language;
 
 #[derive(Embed)]
-#[folder = "../../wit"]
+#[folder = "assets/wit"]
 struct Wit;
 
 #[derive(Embed)]
-#[folder = "../../plugins"]
-#[include = "sdk/*"]
-#[include = "examples/*"]
+#[folder = "assets/plugins"]
 #[exclude = "*/.*"]
 #[exclude = "*/__pycache__/*"]
 #[exclude = "*/node_modules/*"]
 #[exclude = "*/target/*"]
-#[exclude = "sdk/rust/Cargo.lock"]
-#[exclude = "sdk/rust/wit/*"]
 struct Plugins;
 
 /// This crate's own source, so that a change to a recipe rebuilds what it made.
@@ -53,8 +52,11 @@ pub fn recipes() -> impl Iterator<Item = Asset> {
 
 fn under<E: Embed>(prefix: &str, new_prefix: &str) -> std::vec::IntoIter<Asset> {
     let assets = E::iter().filter_map(|name| {
+        let path = name
+            .strip_prefix(prefix)?
+            .replace("Cargo.toml.in", "Cargo.toml");
         Some(Asset {
-            path: format!("{new_prefix}{}", name.strip_prefix(prefix)?).into(),
+            path: format!("{new_prefix}{path}").into(),
             content: E::get(&name)?.data,
         })
     });
