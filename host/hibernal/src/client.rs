@@ -6,7 +6,7 @@ use std::fmt::Display;
 use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use axum::http::{Method, Request, StatusCode, header};
-use hibernal_engine::{DataDir, Engine, Name, Run, Server};
+use hibernal_engine::{Code, DataDir, Engine, Error, Name, Run, Server};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower_service::Service;
@@ -36,6 +36,7 @@ pub struct Connection {
     storage: Storage,
 }
 
+#[derive(Clone)]
 pub struct Client {
     transport: Transport,
     base: Url,
@@ -44,6 +45,7 @@ pub struct Client {
     pub json: bool,
 }
 
+#[derive(Clone)]
 enum Transport {
     Http(reqwest::Client),
     InProcess(Router),
@@ -53,6 +55,10 @@ enum Transport {
 pub struct Answer(Vec<u8>);
 
 impl Answer {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0).into_owned()
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.0)
             .context("the server's answer is not what this command expects")
@@ -96,13 +102,10 @@ impl Connection {
                 let engine = Engine::open(config).await?;
                 let token = given_token
                     .map_or_else(|| engine.local_token(), |token| token.trim().to_owned());
-                let transport = Transport::InProcess(api::router(engine));
                 return Ok(Client {
-                    transport,
-                    base: "http://localhost".parse()?,
-                    token,
                     tenant: self.tenant.clone(),
                     json: self.json,
+                    ..Client::in_process(api::router(engine), &token)
                 });
             }
             (None, Some(Server { url, token })) => (url.parse()?, given_token.unwrap_or(token)),
@@ -140,6 +143,33 @@ impl Connection {
 }
 
 impl Client {
+    pub fn in_process(api: Router, token: &str) -> Self {
+        Self {
+            transport: Transport::InProcess(api),
+            base: "http://localhost".parse().expect("it is a URL"),
+            token: token.to_owned(),
+            tenant: None,
+            json: false,
+        }
+    }
+
+    pub fn with_token(self, token: &str) -> Self {
+        Self {
+            token: token.to_owned(),
+            ..self
+        }
+    }
+
+    /// Fails unless the API takes the token.
+    pub async fn identify(&self) -> Result<(), Error> {
+        let answer = self.get(&["me"]).await.map(drop);
+        answer.map_err(|error| {
+            error
+                .downcast()
+                .unwrap_or_else(|other| Code::Unavailable.error(other))
+        })
+    }
+
     pub fn has_server(&self) -> bool {
         matches!(self.transport, Transport::Http(_))
     }
@@ -282,7 +312,7 @@ impl Client {
         for_people: impl FnOnce(T) -> Result<()>,
     ) -> Result<()> {
         if self.json {
-            Ok(terminal::line(String::from_utf8_lossy(&answer.0))?)
+            Ok(terminal::line(answer.text())?)
         } else {
             for_people(answer.parse()?)
         }

@@ -3,7 +3,10 @@
 mod api;
 mod client;
 mod commands;
+mod console;
+mod mcp;
 mod monitoring;
+mod oci;
 mod options;
 mod progress;
 mod terminal;
@@ -64,6 +67,8 @@ enum Command {
     Token(tenant::Args<access::TokenCommand>),
     /// Print who deployed, granted, cancelled and decided what
     Audit(access::AuditArgs),
+    /// Let an assistant look at and steer runs, by the Model Context Protocol
+    Mcp(mcp::Args),
     /// Print when a wait would end
     When(when::Args),
     /// Print a completion script for a shell
@@ -92,6 +97,7 @@ async fn main() -> ExitCode {
         Command::Tenant(args) => access::tenant(args).await,
         Command::Token(args) => access::token(args).await,
         Command::Audit(args) => access::audit(args).await,
+        Command::Mcp(args) => mcp::mcp(args).await,
         Command::When(args) => when::when(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -106,10 +112,7 @@ async fn main() -> ExitCode {
         .downcast_ref::<std::io::Error>()
         .is_some_and(|e| e.kind() == std::io::ErrorKind::BrokenPipe);
     if !reader_left {
-        let code = error
-            .downcast_ref::<hibernal_engine::Error>()
-            .map(|error| format!("[{}]", error.code));
-        terminal::note(format_args!("error{}: {error:#}", code.unwrap_or_default()));
+        terminal::note(terminal::describe(&error));
     }
     ExitCode::FAILURE
 }

@@ -28,6 +28,14 @@ pub fn note(line: impl Display) {
     aside(&format!("{line}\n"));
 }
 
+/// As in `error[not-found]: there is no run 7`.
+pub fn describe(error: &anyhow::Error) -> String {
+    let code = error
+        .downcast_ref::<hibernal_engine::Error>()
+        .map(|error| format!("[{}]", error.code));
+    format!("error{}: {error:#}", code.unwrap_or_default())
+}
+
 /// Bytes on stdout: exactly, unless it is a terminal.
 pub fn output(bytes: &[u8]) -> io::Result<()> {
     let mut stdout = io::stdout().lock();

@@ -115,8 +115,20 @@ impl<T: Host> Program<T> {
         let import = stack.parked_in.as_ref();
         let import = import.and_then(|call| program.layout.imports.get(call.import as usize));
         let mut names = Vec::from_iter(import.map(|import| import.function.full_name()));
-        let depth = names.len() + stack.frames.len();
-        let frames = stack.frames.iter().rev().map(|frame| frame.function);
+        let mut frames = stack
+            .frames
+            .iter()
+            .rev()
+            .map(|frame| frame.function)
+            .peekable();
+        // The linker's stub for calling the import has no name, and means nothing to a reader.
+        frames.next_if(|&function| {
+            program
+                .names([function].into_iter())
+                .concat()
+                .starts_with("<wasm function")
+        });
+        let depth = names.len() + frames.len();
         names.extend(program.names(frames.take(most.saturating_sub(names.len()))));
         (names, depth)
     }

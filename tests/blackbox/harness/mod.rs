@@ -7,6 +7,7 @@ mod host;
 mod mock;
 mod postgres;
 mod process;
+mod rows;
 mod server;
 mod smtp;
 mod web;

@@ -8,8 +8,8 @@ use crate::link::{self, Auth};
 use crate::quotas::Rate;
 use crate::store::{Audited, NewRun, Once, Repeatable, SendSignal, StoredLink, UseLink};
 use crate::{
-    Call, Callback, Code, Engine, Json, Link, LinkKind, Name, Published, Result, Start, Started,
-    TenantId, access, versioned,
+    Call, Callback, Caller, Code, Engine, Json, Link, LinkKind, Name, Published, Result, Start,
+    Started, TenantId, access, versioned,
 };
 
 /// If a tenant has a secret of this name, calls to its receipts webhook must be signed with it.
@@ -79,24 +79,44 @@ impl Engine {
         approved: bool,
         comment: Option<&str>,
     ) -> Result<()> {
-        let decision = json!({ "approved": approved, "comment": comment, "approver": approver });
-        let decide = async {
-            let using = self.using(link, &Json::of(&decision), None);
-            let decided = Audited::new(
-                if approved { "approve" } else { "deny" },
-                &link.run.id,
-                using,
-            );
-            self.store
-                .write(decided.detail(format!("{:.1000}", comment.unwrap_or_default())))
-                .await
-                .map(drop)
-        };
         access::acting(
             format!("the link for {:.200}", approver.unwrap_or("anyone")),
-            decide,
+            self.record_decision(link, approver, approved, comment),
         )
         .await
+    }
+
+    /// In place of whoever was asked. The run can tell the two apart.
+    pub async fn decide_by_token(
+        &self,
+        caller: &Caller,
+        link: &Link,
+        approved: bool,
+        comment: Option<&str>,
+    ) -> Result<()> {
+        let approver = format!("token:{}", caller.token.name);
+        caller
+            .acting(self.record_decision(link, Some(&approver), approved, comment))
+            .await
+    }
+
+    async fn record_decision(
+        &self,
+        link: &Link,
+        approver: Option<&str>,
+        approved: bool,
+        comment: Option<&str>,
+    ) -> Result<()> {
+        let decision = json!({ "approved": approved, "comment": comment, "approver": approver });
+        let decided = Audited::new(
+            if approved { "approve" } else { "deny" },
+            &link.run.id,
+            self.using(link, &Json::of(&decision), None),
+        );
+        self.store
+            .write(decided.detail(format!("{:.1000}", comment.unwrap_or_default())))
+            .await
+            .map(drop)
     }
 
     /// `values` are what the form's page has read.

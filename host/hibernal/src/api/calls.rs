@@ -185,36 +185,8 @@ impl Visit<'_> {
         Ok(pages::sandbox(response))
     }
 
-    /// What was typed into a page, or sent as a JSON object.
-    fn typed(&self) -> Result<BTreeMap<String, String>, Error> {
-        let body = self
-            .call
-            .body_json()?
-            .filter(|_| !self.call.body.is_empty());
-        let fields: BTreeMap<String, Value> = hibernal_engine::read_json(
-            body.as_ref().map_or("{}", |json| json.as_str()).as_bytes(),
-            "the body",
-        )?;
-        let text = |(name, value)| match value {
-            Value::Null => Ok((name, String::new())),
-            Value::String(text) => Ok((name, text)),
-            Value::Bool(_) | Value::Number(_) => Ok((name, value.to_string())),
-            _ => {
-                Err(Code::InvalidInput.error(format!("the field {name:.80?} must have one value")))
-            }
-        };
-        fields.into_iter().map(text).collect()
-    }
-
     async fn decide(&self, approver: Option<&str>) -> Result<Response, Error> {
-        let typed = self.typed()?;
-        let approved = typed.get("approved").and_then(|text| text.parse().ok());
-        let approved =
-            approved.ok_or_else(|| Code::InvalidInput.error("`approved` must be true or false"))?;
-        let comment = typed
-            .get("comment")
-            .map(|text| text.trim().replace("\r\n", "\n"))
-            .filter(|text| !text.is_empty());
+        let (approved, comment) = decision(&typed(&self.call)?)?;
         self.engine
             .decide(self.link, approver, approved, comment.as_deref())
             .await?;
@@ -229,7 +201,7 @@ impl Visit<'_> {
     }
 
     async fn submit(&self, page: &Page) -> Result<Response, Error> {
-        let typed = self.typed()?;
+        let typed = typed(&self.call)?;
         match page.read(&typed) {
             Ok(values) => self
                 .engine
@@ -239,13 +211,43 @@ impl Visit<'_> {
             Err(problems) if self.is_browser => {
                 Ok((StatusCode::BAD_REQUEST, View::form(page, typed, problems)).into_response())
             }
-            Err(problems) => {
-                let problems: Vec<_> = problems
-                    .iter()
-                    .map(|(name, problem)| format!("{name}: {problem}"))
-                    .collect();
-                Err(Code::InvalidInput.error(problems.join(" ")))
-            }
+            Err(problems) => Err(form_refusal(problems)),
         }
     }
+}
+
+/// What was typed into a page, or sent as a JSON object.
+pub fn typed(call: &Call) -> Result<BTreeMap<String, String>, Error> {
+    let body = call.body_json()?.filter(|_| !call.body.is_empty());
+    let fields: BTreeMap<String, Value> = hibernal_engine::read_json(
+        body.as_ref().map_or("{}", |json| json.as_str()).as_bytes(),
+        "the body",
+    )?;
+    let text = |(name, value)| match value {
+        Value::Null => Ok((name, String::new())),
+        Value::String(text) => Ok((name, text)),
+        Value::Bool(_) | Value::Number(_) => Ok((name, value.to_string())),
+        _ => Err(Code::InvalidInput.error(format!("the field {name:.80?} must have one value"))),
+    };
+    fields.into_iter().map(text).collect()
+}
+
+/// Whether it was approved, and the comment.
+pub fn decision(typed: &BTreeMap<String, String>) -> Result<(bool, Option<String>), Error> {
+    let approved = typed.get("approved").and_then(|text| text.parse().ok());
+    let approved =
+        approved.ok_or_else(|| Code::InvalidInput.error("`approved` must be true or false"))?;
+    let comment = typed
+        .get("comment")
+        .map(|text| text.trim().replace("\r\n", "\n"))
+        .filter(|text| !text.is_empty());
+    Ok((approved, comment))
+}
+
+pub fn form_refusal(problems: BTreeMap<String, String>) -> Error {
+    let problems: Vec<_> = problems
+        .iter()
+        .map(|(name, problem)| format!("{name}: {problem}"))
+        .collect();
+    Code::InvalidInput.error(problems.join(" "))
 }

@@ -7,7 +7,9 @@ pub mod events;
 mod extract;
 pub mod grants;
 pub mod guard;
+mod inbox;
 pub mod monitor;
+mod overview;
 mod pages;
 pub mod paging;
 pub mod problem;
@@ -40,6 +42,8 @@ pub fn router(engine: Arc<Engine>) -> Router {
         .merge(events::routes())
         .merge(tenant::routes())
         .merge(access::routes())
+        .merge(overview::routes())
+        .merge(inbox::routes())
         .merge(updates::routes())
         .split_for_parts();
     let guard = guard::Guard::new(engine.clone(), routes.clone());

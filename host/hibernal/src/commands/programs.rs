@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use hibernal_engine::{Manifest, Mistakes, Name, WorkflowFile, limits};
 
 use super::plugin;
+use crate::{oci, terminal};
 
 /// Files within files.
 const MAX_PROGRAMS: usize = 256;
@@ -52,6 +53,19 @@ pub async fn load(
     name: Option<Name>,
     deployed: impl AsyncFnOnce() -> Result<Vec<Name>>,
 ) -> Result<Vec<Program>> {
+    if let Some(reference) = path
+        .to_str()
+        .and_then(|path| path.strip_prefix(oci::SCHEME))
+    {
+        let pulled = oci::pull(reference).await?;
+        terminal::note(format_args!("pulled {}", pulled.digest));
+        let manifest = Manifest::of(&pulled.component)?;
+        let name = name.unwrap_or(plugin::name(&manifest, Path::new(&pulled.repository)));
+        return Ok(vec![Program {
+            name,
+            bytes: pulled.component,
+        }]);
+    }
     if !is_yaml(path) {
         let bytes = plugin::component(path)?;
         let name = name.unwrap_or(plugin::name(&Manifest::of(&bytes)?, path));

@@ -5,7 +5,7 @@ use anyhow::Result;
 use axum::http::Method;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use hibernal_engine::{
-    Action, Clock, Code, Json, Label, Name, Run, RunFilter, Status, SystemClock, WaitKind,
+    Action, Clock, Code, Json, Label, Name, Run, RunFilter, Stack, Status, SystemClock, WaitKind,
 };
 use indicatif::HumanBytes;
 use serde::Deserialize;
@@ -34,7 +34,7 @@ enum Command {
         #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
         limit: u32,
     },
-    /// Show one run: what it waits for, or how it ended
+    /// Show one run: what it waits for and where, or how it ended
     Show { run: Name },
     /// Print a run's timeline: its start, parks, wakes, requests, logs and attempts
     Logs {
@@ -148,10 +148,16 @@ pub async fn runs(
             )
         }
         Command::Show { run } => {
-            let answer = client
-                .get(&["runs", client.run_id(run).await?.as_str()])
-                .await?;
-            client.print(&answer, |run| show(&run, &answer.parse()?))
+            let run = client.run_id(run).await?;
+            let answer = client.get(&["runs", run.as_str()]).await?;
+            let stack = match client.json {
+                true => String::new(),
+                // A damaged snapshot should not hide the rest.
+                false => stack(client, &run)
+                    .await
+                    .unwrap_or_else(|error| terminal::describe(&error)),
+            };
+            client.print(&answer, |run| show(&run, &answer.parse()?, stack))
         }
         Command::Logs { run, follow } => logs(client, &client.run_id(run).await?, follow).await,
         Command::Wake(selection) => control::act(client, Action::Wake, selection).await,
@@ -206,7 +212,18 @@ fn waiting_for(run: &Run) -> String {
     terminal::waiting_for(&run.waiting_for, SystemClock.now())
 }
 
-fn show(run: &Run, extras: &Extras) -> Result<()> {
+async fn stack(client: &Client, run: &Name) -> Result<String> {
+    let Stack { mut frames, depth } = client
+        .get(&["runs", run.as_str(), "stack"])
+        .await?
+        .parse()?;
+    if depth > frames.len() {
+        frames.push(format!("and {} more", depth - frames.len()));
+    }
+    Ok(frames.join("\n"))
+}
+
+fn show(run: &Run, extras: &Extras, stack: String) -> Result<()> {
     fn text(value: &Option<impl ToString>) -> Option<String> {
         value.as_ref().map(ToString::to_string)
     }
@@ -230,6 +247,7 @@ fn show(run: &Run, extras: &Extras) -> Result<()> {
         ("note", text(&run.note)),
         ("labels", Some(labels.join("\n"))),
         ("waiting for", Some(waiting_for(run))),
+        ("parked in", Some(stack)),
         ("deadline", text(&run.deadline)),
         (
             "halted at",

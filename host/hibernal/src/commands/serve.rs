@@ -12,9 +12,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 use url::Url;
 
-use crate::api;
+use crate::client::Client;
 use crate::monitoring::{Monitoring, SEND_LAST_SPANS_WITHIN};
 use crate::options::{Hosting, Storage};
+use crate::{api, console, mcp};
 
 /// After the drain, for a database that does not answer.
 const CLOSE_WITHIN: Duration = Duration::from_secs(3);
@@ -89,9 +90,13 @@ pub async fn serve(args: Args) -> Result<()> {
         engine.data().token_file().display()
     );
 
+    let api = api::router(engine.clone());
+    let routes = console::routes(api.clone())
+        .merge(mcp::routes(Client::in_process(api.clone(), "")))
+        .fallback_service(api);
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
-        served = axum::serve(listener, api::router(engine.clone())) => served?,
+        served = axum::serve(listener, routes) => served?,
         () = report_trouble(updates) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}

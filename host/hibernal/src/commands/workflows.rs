@@ -16,7 +16,7 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct DeployArgs {
-    /// A workflow file, a component, or a plugin's folder, which is built first
+    /// A workflow file, a component, a plugin's folder, which is built first, or oci://REGISTRY/REPOSITORY:TAG
     path: PathBuf,
     /// [default: the manifest's, or else the file's]
     #[arg(long)]
