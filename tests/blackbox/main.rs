@@ -9,6 +9,7 @@ mod crashes;
 mod http;
 mod large_heap;
 mod libraries;
+mod manual;
 mod one_node;
 mod ordinary_programs;
 mod payloads;
