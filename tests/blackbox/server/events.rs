@@ -209,6 +209,27 @@ fn e6_f3_f4_timeouts_end_their_own_wait_and_take_nothing() {
     }
 }
 
+/// The slice read its run before the event came, and looks at the clock only after the timeout.
+#[test]
+fn what_comes_in_time_wins_even_while_the_run_computes_past_its_timeout() {
+    let server = Server::sqlite();
+    let timeout = json!({"event": "paid", "timeout": "1500ms", "default": null, "hold": "a"});
+    let race =
+        json!({"any": [{"signal": "go"}, {"pause": "1500ms"}], "timeout": "1h", "hold": "b"});
+    let script = json!([timeout, race, {"checkpoint": null}, {"compute_ms": 1600}, {"wait": "a"}, {"wait": "b"}]);
+    server.start("run", script);
+    server.until("run", "computes", |run| run["parks"] != 0);
+    server.publish("paid", None, json!(1));
+    server.signal("run", "go");
+    let acknowledged_at = chrono::Utc::now().timestamp_millis();
+    let result = server.result("run");
+    let has_won = result[4]["data"] == 1 && result[5]["met"] == json!([0]);
+    assert!(
+        has_won || acknowledged_at >= integer(&result[4]["target"]),
+        "{result}"
+    );
+}
+
 #[test]
 fn e7_any_and_all_take_every_kind_of_wait() {
     for mut server in Server::both() {

@@ -10,7 +10,7 @@ use crate::guest::{Context, Effects, Stored};
 use crate::hub::Notice;
 use crate::keys::Sealed;
 use crate::store::{Command, Commit, Due, Hold, Next, NodeId, Outgoing, Seen};
-use crate::{Code, Result, RunKey, Time, WorkflowState, monitor};
+use crate::{Code, Result, RunKey, Status, Time, WorkflowState, monitor};
 
 /// When to look at the run again, and the requests that it committed.
 type Advanced = (Option<Time>, Vec<Outgoing>);
@@ -24,14 +24,19 @@ impl Shared {
             self.engine.hub.fresh.take(run),
         );
         // A fresh row has no snapshot, and only the database can say that a run is not due.
+        let now = self.engine.clock.now();
         let serves = |due: &Due| {
+            // A timeout counts only by a row that was read after it.
+            let known_to = if due.status == Status::Waiting {
+                due.read_at
+            } else {
+                now
+            };
             (due.version == 0 || Some(due.version) == held_version)
-                && due
-                    .wake_at
-                    .is_some_and(|time| time <= self.engine.clock.now())
+                && due.wake_at.is_some_and(|time| time <= known_to)
         };
         let due = match fresh.filter(|due| serves(due)) {
-            None => store.due(run, held_version).await?.map(Box::new),
+            None => store.due(run, held_version, now).await?.map(Box::new),
             fresh => fresh,
         };
         let Some(mut due) = due.filter(|due| self.config.scope.includes(run, due.root.as_ref()))

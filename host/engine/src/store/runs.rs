@@ -35,6 +35,8 @@ rows! {
         started_at: Time,
         zone: String,
         trace: Option<String>,
+        /// The slice sees all that had been acknowledged by then, and perhaps nothing later.
+        read_at: Time,
         /// Only at the start, and if it is small.
         input: Option<String>,
         carried: Option<Vec<u8>>,
@@ -76,11 +78,12 @@ pub(super) async fn due(
     run: &RunKey,
     held_version: Option<i64>,
     with_snapshot: bool,
+    now: Time,
 ) -> Result<Option<Due>> {
     let sql = "SELECT workflow, state, grants, r.program, business_key, parent, root, depth, status,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
                        version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
-                       deadline, halt_at, woken_at, started_at, zone, trace,
+                       deadline, halt_at, woken_at, started_at, zone, trace, $5 AS read_at,
                        CASE WHEN version = 0 THEN (SELECT input FROM inputs
                            WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096) END AS input,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
@@ -88,14 +91,19 @@ pub(super) async fn due(
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant
                    JOIN workflows w ON w.tenant = r.tenant AND w.name = r.workflow
                    WHERE r.tenant = $1 AND run = $2";
-    run_sql!(sql, run, held_version.unwrap_or(-1), with_snapshot)
+    run_sql!(sql, run, held_version.unwrap_or(-1), with_snapshot, now)
         .one(db)
         .await
 }
 
 impl Store {
-    pub async fn due(&self, run: &RunKey, held_version: Option<i64>) -> Result<Option<Due>> {
-        due(&self.pool, run, held_version, true).await
+    pub async fn due(
+        &self,
+        run: &RunKey,
+        held_version: Option<i64>,
+        now: Time,
+    ) -> Result<Option<Due>> {
+        due(&self.pool, run, held_version, true, now).await
     }
 
     pub async fn status(&self, run: &RunKey) -> Result<Status> {

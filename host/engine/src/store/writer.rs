@@ -310,7 +310,7 @@ impl Committer {
         });
         let read = |run| async move {
             Ok::<_, Error>(
-                runs::due(&self.connection, &run, None, false)
+                runs::due(&self.connection, &run, None, false, self.clock.now())
                     .await?
                     .map(|due| (run, due)),
             )

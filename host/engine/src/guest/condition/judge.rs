@@ -106,6 +106,30 @@ impl Host {
         )
     }
 
+    /// As [`Self::judge`], but time does not beat an arrival that this slice may be too early to see.
+    pub(super) fn judge_for_good(
+        &mut self,
+        id: u32,
+        now: Time,
+        allotted: &mut Allotted,
+    ) -> Result<Option<Verdict>> {
+        let mark = allotted.order.len();
+        let Some(verdict) = self.judge(id, now, allotted)? else {
+            return Ok(None);
+        };
+        let condition: &Condition = self.get(id)?;
+        if verdict.at > self.context.run.read_at
+            && condition.ended.is_none()
+            && condition.what.due().is_none()
+            && (matches!(verdict.end, End::TimedOut)
+                || self.get::<Condition>(verdict.cause())?.what.due().is_some())
+        {
+            allotted.give_back_since(mark);
+            return Ok(None);
+        }
+        Ok(Some(verdict))
+    }
+
     fn judge_by(
         &mut self,
         id: u32,

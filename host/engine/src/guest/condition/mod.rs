@@ -194,7 +194,7 @@ impl Host {
         let (now, mut allotted, mut over) = (self.now(), Allotted::default(), Vec::new());
         for (position, &id) in ids.iter().enumerate() {
             over.extend(
-                self.judge(id, now, &mut allotted)?
+                self.judge_for_good(id, now, &mut allotted)?
                     .map(|verdict| (verdict.at, position)),
             );
         }
@@ -217,7 +217,7 @@ impl Host {
     /// Ends the condition and takes what met it, or else parks.
     pub(super) fn settle(&mut self, id: u32) -> Poll<Result<Ended>> {
         let now = self.now();
-        match self.judge(id, now, &mut Allotted::default())? {
+        match self.judge_for_good(id, now, &mut Allotted::default())? {
             Some(verdict) if self.may_end(id)? => Poll::Ready(self.end(verdict, now)),
             verdict => {
                 self.park_on(&[id], now, verdict.is_some())?;
@@ -232,7 +232,7 @@ impl Host {
             return Ok(None);
         }
         let now = self.now();
-        let verdict = self.judge(id, now, &mut Allotted::default())?;
+        let verdict = self.judge_for_good(id, now, &mut Allotted::default())?;
         verdict.map(|verdict| self.end(verdict, now)).transpose()
     }
 

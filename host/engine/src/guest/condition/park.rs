@@ -86,6 +86,8 @@ impl Host {
         if over {
             wait.wake_by(now);
         }
+        // A time that has passed since the run's row was read is for the next slice to judge.
+        let now = now.min(self.context.run.read_at);
         let mut open: Vec<(u32, Option<Time>)> = ids.iter().rev().map(|&id| (id, None)).collect();
         while let Some((id, outer_timeout)) = open.pop() {
             let condition: &Condition = self.get(id)?;

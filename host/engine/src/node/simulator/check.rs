@@ -71,7 +71,8 @@ pub async fn end(engine: &Engine, plans: &[Plan], arrived: &[String]) -> Verdict
     let runs = engine
         .runs(TenantId::DEFAULT, &RunFilter::default(), None, 1000)
         .await
-        .unwrap();
+        .unwrap()
+        .items;
     for run in &runs {
         require!(
             EveryRunEnds,

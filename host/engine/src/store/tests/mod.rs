@@ -168,7 +168,7 @@ async fn signal(store: &Store, run: &RunKey) -> Result<()> {
 }
 
 async fn due(store: &Store, run: &RunKey) -> Due {
-    store.due(run, None).await.unwrap().unwrap()
+    store.due(run, None, NOW.get()).await.unwrap().unwrap()
 }
 
 async fn numbers(store: &Store, sql: &'static str) -> Vec<i64> {
