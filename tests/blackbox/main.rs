@@ -20,5 +20,6 @@ mod signals;
 mod stack_in_memory;
 mod storage;
 mod templates;
+mod tenants;
 mod time;
 mod versions;

@@ -83,23 +83,6 @@ fn f19_a_damaged_snapshot_is_a_clear_error_and_the_run_never_starts_again() {
     }
 }
 
-/// All that a thief of the disk would get, less the key.
-fn database_files(host: &Host) -> Vec<u8> {
-    if host.postgres_url().is_none() {
-        let read = |name| fs::read(host.data().join(name)).unwrap();
-        return ["hibernal.db", "hibernal.db-wal"].map(read).concat();
-    }
-    host.sql("CHECKPOINT");
-    let files = host.sql(
-        "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class
-         WHERE relkind IN ('r', 't') AND relnamespace::regnamespace::text IN ('public', 'pg_toast')",
-    );
-    files
-        .iter()
-        .flat_map(|row| hex::decode(&row[0]).unwrap())
-        .collect()
-}
-
 #[test]
 fn no_snapshot_signal_request_or_response_is_stored_in_clear() {
     const ZSTD_HEADER: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -122,7 +105,7 @@ fn no_snapshot_signal_request_or_response_is_stored_in_clear() {
         holding.wait_for_requests(1);
         process.kill();
 
-        let files = database_files(&host);
+        let files = host.database_files();
         assert!(
             holds(&files, b"signal:pending"),
             "these are the right files"

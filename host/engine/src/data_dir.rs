@@ -71,33 +71,61 @@ impl DataDir {
         lock.map_err(Error::unavailable("lock the data folder"))
     }
 
-    pub(crate) fn read_key(&self) -> Result<Option<Key>> {
+    /// One a line, oldest first.
+    pub(crate) fn read_keys(&self) -> Result<Vec<Key>> {
         let path = self.key_file();
-        let Some(text) = read_line(&path)? else {
-            return Ok(None);
+        let key = |line| {
+            let key = hex::FromHex::from_hex(line).map(|key| Key::new(Box::new(key)));
+            key.map_err(|_| {
+                Code::WrongKey.error(format!(
+                    "a line of {} is not 64 hexadecimal digits",
+                    path.display()
+                ))
+            })
         };
-        let key = hex::FromHex::from_hex(text);
-        let key = key.map_err(|_| {
-            Code::WrongKey.error(format!("{} is not 64 hexadecimal digits", path.display()))
-        })?;
-        Ok(Some(Key::new(Box::new(key))))
+        read_line(&path)?
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(key)
+            .collect()
     }
 
     /// Durable before it returns, since nothing sealed with a lost key opens again.
-    pub(crate) fn make_key(&self) -> Result<Key> {
-        let key = Key::new(Box::new(rand::random()));
-        self.write_private(&self.key_file(), &hex::encode(key.expose_secret()))?;
-        Ok(key)
+    pub(crate) fn add_key(&self) -> Result<Key> {
+        let (earlier, key) = (self.read_keys()?, Key::new(Box::new(rand::random())));
+        let lines = Vec::from_iter(
+            earlier
+                .iter()
+                .chain([&key])
+                .map(|key| hex::encode(key.expose_secret())),
+        );
+        // Nodes may share the file through a link.
+        let path = self
+            .key_file()
+            .canonicalize()
+            .unwrap_or_else(|_| self.key_file());
+        self.write_private(&path, &lines.join("\n")).map(|()| key)
+    }
+
+    /// Signs compiled code. It is made at first need, and losing it costs only a compile.
+    pub(crate) fn compiled_code_key(&self) -> Result<[u8; 32]> {
+        let path = self.0.join("compiled.key");
+        if let Some(key) = read_line(&path)?.and_then(|text| hex::FromHex::from_hex(text).ok()) {
+            return Ok(key);
+        }
+        let key = rand::random();
+        self.write_private(&path, &hex::encode(key)).map(|()| key)
     }
 
     /// Whole or not at all, and for its owner alone to read.
     pub(crate) fn write_private(&self, path: &Path, line: &str) -> Result<()> {
         let write = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            let folder = path.parent().unwrap_or(&self.0);
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
             writeln!(file, "{line}")?;
             file.as_file().sync_all()?;
             file.persist(path)?;
-            File::open(&self.0)?.sync_all()
+            File::open(folder)?.sync_all()
         };
         write().map_err(Error::unavailable(format!("write {}", path.display())))
     }

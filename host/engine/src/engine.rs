@@ -6,18 +6,19 @@ use std::sync::{Arc, RwLock};
 use hibernal_snapshot::Settings;
 
 use crate::hub::Hub;
-use crate::keys::Keys;
-use crate::node::GUEST_STACK_BYTES;
+use crate::keys::{Keys, Ring};
 use crate::ops::KnownTokens;
-use crate::plugin::Plugins;
+use crate::plugin::{self, Plugins};
 use crate::store::Store;
-use crate::{Clock, Code, DataDir, Result, SystemClock};
+use crate::{Clock, Code, Compiler, DataDir, Result, SystemClock};
 
 pub struct Config {
     pub data: PathBuf,
     /// A PostgreSQL URL. Without one, SQLite in the data folder is used.
     pub database: Option<String>,
     pub clock: Arc<dyn Clock>,
+    /// Without one, components are compiled in this process, under no limit. That is for code you trust.
+    pub compiler: Option<Compiler>,
 }
 
 impl Config {
@@ -26,6 +27,7 @@ impl Config {
             data: data.into(),
             database: None,
             clock: Arc::new(SystemClock),
+            compiler: None,
         }
     }
 }
@@ -57,18 +59,18 @@ impl Engine {
         )
         .await?;
         let keys = Arc::new(matching_keys(&data, &store).await?);
-        drop(setup);
         let settings = Settings {
             cache: Some(data.compiled_code()),
-            stack_bytes: GUEST_STACK_BYTES,
-            ..Settings::default()
+            cache_key: data.compiled_code_key()?,
+            ..plugin::settings()
         };
+        drop(setup);
         let public_url = store
             .public_url()
             .await?
             .unwrap_or_else(|| format!("http://{}", Self::DEFAULT_ADDRESS));
         Ok(Arc::new(Self {
-            plugins: Plugins::new(store.clone(), settings),
+            plugins: Plugins::new(store.clone(), settings, config.compiler),
             clock: config.clock,
             tokens: KnownTokens::default(),
             public_url: RwLock::new(public_url.into()),
@@ -107,24 +109,24 @@ impl Engine {
 
 /// A key is made only for a database that has never had one.
 async fn matching_keys(data: &DataDir, store: &Store) -> Result<Keys> {
-    let mut expected = store.key_fingerprint().await?;
+    let mut stored = store.stored_keys().await?;
     let refuse = |problem| {
         let path = data.key_file();
         Code::WrongKey.error(format!(
-            "{} {problem}. The database's runs are encrypted, and open only with the key that it was made with",
+            "{} {problem}. The database's runs are encrypted, and open only with its own key",
             path.display()
         ))
     };
-    let keys = Keys::new(&match (data.read_key()?, &expected) {
-        (Some(key), _) => key,
-        (None, None) => data.make_key()?,
-        (None, Some(_)) => return Err(refuse("is missing")),
-    });
-    if expected.is_none() {
-        expected = store.adopt_key(keys.fingerprint()).await?;
+    let mut keys = data.read_keys()?;
+    if keys.is_empty() && stored.is_some() {
+        return Err(refuse("is missing"));
+    } else if keys.is_empty() {
+        keys.push(data.add_key()?);
     }
-    if expected.as_deref() != Some(keys.fingerprint()) {
-        return Err(refuse("is not this database's key"));
+    if stored.is_none() {
+        stored = store.adopt_key(&Ring::of(&keys[0]).stored()).await?;
     }
-    Ok(keys)
+    let ring = Ring::unlock(&stored.unwrap_or_default(), &keys);
+    let ring = ring.ok_or_else(|| refuse("is not this database's key"))?;
+    Ok(Keys::of(ring, Some(data.clone())))
 }

@@ -13,6 +13,7 @@
 mod access;
 mod backup;
 mod call;
+mod compiler;
 mod data_dir;
 mod engine;
 mod error;
@@ -48,6 +49,7 @@ mod workflow;
 pub use access::{AuditEntry, Caller, Role, Token};
 pub use backup::{Contents, restore};
 pub use call::Call;
+pub use compiler::{CompileLimits, Compiler};
 pub use data_dir::{DataDir, Server};
 pub use engine::{Config, Engine};
 pub use error::{Code, Error, Result};
@@ -70,9 +72,10 @@ pub use ops::{
 };
 pub use ops::{Count, HourCount, Pending, Stack, WakeUps};
 pub use plugin::{Checked, Kind, check};
-pub use quotas::{QuotaChange, Quotas, Usage};
+pub use quotas::{BodyShare, QuotaChange, Quotas, Usage};
 pub use run::{
     Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId, WaitKind,
 };
+pub use store::Resealed;
 pub use time::{Clock, SkippingClock, SystemClock, Time};
 pub use workflow::{Version, Workflow, WorkflowDetail, WorkflowState};

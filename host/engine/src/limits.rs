@@ -27,6 +27,8 @@ pub const CHILD_DEPTH: i64 = 32;
 pub const GRANT_BYTES: usize = 16 << 10;
 /// For each tenant, less the revoked.
 pub const TOKENS: i64 = 1000;
+/// The bodies of one tenant's requests that a node holds at once.
+pub const BODIES_BYTES: usize = 1 << 30;
 /// Of a tenant's quota. Past the quota it adds nothing new, and past this its runs fail as they wake.
 pub const STORED_PERCENT_FOR_LIVE_RUNS: i64 = 125;
 

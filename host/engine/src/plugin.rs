@@ -10,7 +10,9 @@ use hibernal_snapshot::{
 use lru::LruCache;
 use tokio::sync::OnceCell;
 
+use crate::compiler::{Compiler, Compilers, Job};
 use crate::guest::{self, Host, StepFailure};
+use crate::node::GUEST_STACK_BYTES;
 use crate::store::{AddProgram, Digest, Store};
 use crate::{Code, Error, Manifest, Result, TenantId, WorkflowFile, is_file, manifest};
 
@@ -110,16 +112,18 @@ type Loading = Arc<OnceCell<Arc<Plugin>>>;
 pub(crate) struct Plugins {
     store: Store,
     settings: Settings,
+    compilers: Compilers,
     /// Made at first need: most commands run no guest.
     runtime: OnceLock<Result<Arc<Runtime>>>,
     loaded: Mutex<LruCache<(TenantId, Digest), Loading>>,
 }
 
 impl Plugins {
-    pub fn new(store: Store, settings: Settings) -> Self {
+    pub fn new(store: Store, settings: Settings, compiler: Option<Compiler>) -> Self {
         Self {
             store,
             settings,
+            compilers: Compilers::new(compiler),
             runtime: OnceLock::new(),
             loaded: Mutex::new(LruCache::new(LOADED_PLUGINS)),
         }
@@ -143,28 +147,24 @@ impl Plugins {
             return self.get(tenant, digest).await.map(|_| digest);
         }
         compiling();
-        let runtime = self.runtime()?;
-        let (plugin, add) = blocking(move || {
-            let (mut code, manifest) = (
-                check(&component)?.rewritten.bytes,
-                Manifest::bytes_in(&component).to_vec(),
-            );
-            // So that a change to the manifest alone is a new version too.
-            let section = wasm_encoder::CustomSection {
-                name: manifest::SECTION.into(),
-                data: manifest.as_slice().into(),
-            };
-            wasm_encoder::Section::append_to(&section, &mut code);
-            let plugin = load(&runtime, &code, &manifest)?;
-            let add = AddProgram {
+        let code = self
+            .compilers
+            .run(tenant, Job::Rewrite, component.clone())
+            .await?;
+        let (code, manifest) = (
+            Arc::<[u8]>::from(code),
+            Manifest::bytes_in(&component).to_vec(),
+        );
+        let plugin = self.load(tenant, code.clone(), &manifest).await?;
+        let add = blocking(move || {
+            Ok(AddProgram {
                 tenant,
                 digest: blake3::hash(&code).into(),
                 source: source.into(),
                 manifest,
                 code: zstd::bulk::compress(&code, CODE_COMPRESSION)
                     .map_err(Error::unavailable("compress code"))?,
-            };
-            Ok((plugin, add))
+            })
         })
         .await?;
         let digest = add.digest;
@@ -195,22 +195,27 @@ impl Plugins {
 
     pub async fn get(&self, tenant: TenantId, digest: Digest) -> Result<Arc<Plugin>> {
         let from_store = || async {
-            let (stored, runtime) = (self.store.program(tenant, digest).await?, self.runtime()?);
-            blocking(move || {
-                let (code, manifest) = stored.unwrap_or_default();
-                let code = zstd::decode_all(&code[..]).ok();
-                match code.filter(|code| blake3::hash(code) == digest) {
-                    // What has been deployed still runs if a later release would find a mistake in it.
-                    Some(code) if is_file(&code) => match WorkflowFile::parse(&code) {
-                        Ok((file, _)) => Plugin::of_file(file, &manifest),
-                        Err(mistakes) => Err(mistakes.in_file("the stored file")),
-                    },
-                    Some(code) => load(&runtime, &code, &manifest),
-                    None => {
-                        Err(Code::DamagedData
-                            .error("the run's stored code is missing or was altered"))
-                    }
-                }
+            let (code, manifest) = self
+                .store
+                .program(tenant, digest)
+                .await?
+                .unwrap_or_default();
+            let code = blocking(move || {
+                let code = zstd::decode_all(&code[..])
+                    .ok()
+                    .filter(|code| blake3::hash(code) == digest);
+                code.map(Arc::<[u8]>::from).ok_or_else(|| {
+                    Code::DamagedData.error("the run's stored code is missing or was altered")
+                })
+            })
+            .await?;
+            if !is_file(&code) {
+                return self.load(tenant, code, &manifest).await;
+            }
+            // What has been deployed still runs if a later release would find a mistake in it.
+            blocking(move || match WorkflowFile::parse(&code) {
+                Ok((file, _)) => Plugin::of_file(file, &manifest),
+                Err(mistakes) => Err(mistakes.in_file("the stored file")),
             })
             .await
         };
@@ -218,6 +223,38 @@ impl Plugins {
             .get_or_try_init(from_store)
             .await
             .cloned()
+    }
+
+    async fn load(
+        &self,
+        tenant: TenantId,
+        code: Arc<[u8]>,
+        manifest: &[u8],
+    ) -> Result<Arc<Plugin>> {
+        let runtime = self.runtime()?;
+        let cached = {
+            let (runtime, code) = (runtime.clone(), code.clone());
+            blocking(move || runtime.load_compiled(&code, &LINKER).map_err(cannot_load)).await?
+        };
+        let program = match cached {
+            Some(program) => program,
+            None => {
+                let compiled = self
+                    .compilers
+                    .run(tenant, Job::Compile, code.clone())
+                    .await?;
+                // SAFETY: this program has just made it of that code, and both use `settings`.
+                blocking(move || {
+                    unsafe { runtime.keep(&code, &compiled, &LINKER) }.map_err(cannot_load)
+                })
+                .await?
+            }
+        };
+        let export = Export::find(program.world())?;
+        Ok(Arc::new(Plugin {
+            body: Body::Component(Box::new(program), export),
+            manifest: Manifest::parse(manifest)?,
+        }))
     }
 
     fn slot(&self, tenant: TenantId, digest: Digest) -> Loading {
@@ -237,20 +274,33 @@ impl Plugins {
     }
 }
 
-fn load(runtime: &Runtime, code: &[u8], manifest: &[u8]) -> Result<Arc<Plugin>> {
-    let program =
-        runtime
-            .load(code, &LINKER)
-            .map_err(|cause| match cause.is::<std::io::Error>() {
-                true => Error::unavailable("load the component")(cause),
-                false => Code::InvalidComponent
-                    .error(format!("the component cannot be compiled: {cause:#}")),
-            })?;
-    let export = Export::find(program.world())?;
-    Ok(Arc::new(Plugin {
-        body: Body::Component(Box::new(program), export),
-        manifest: Manifest::parse(manifest)?,
-    }))
+pub(crate) fn settings() -> Settings {
+    Settings {
+        stack_bytes: GUEST_STACK_BYTES,
+        ..Settings::default()
+    }
+}
+
+pub(crate) fn rewrite(component: &[u8]) -> Result<Vec<u8>> {
+    let mut code = check(component)?.rewritten.bytes;
+    // So that a change to the manifest alone is a new version too.
+    let section = wasm_encoder::CustomSection {
+        name: manifest::SECTION.into(),
+        data: Manifest::bytes_in(component).into(),
+    };
+    wasm_encoder::Section::append_to(&section, &mut code);
+    Ok(code)
+}
+
+pub(crate) fn cannot_compile(cause: impl std::fmt::Display) -> Error {
+    Code::InvalidComponent.error(format!("the component cannot be compiled: {cause:#}"))
+}
+
+fn cannot_load(cause: anyhow::Error) -> Error {
+    match cause.is::<std::io::Error>() {
+        true => Error::unavailable("load the component")(cause),
+        false => cannot_compile(cause),
+    }
 }
 
 pub(crate) async fn blocking<T: Send + 'static>(

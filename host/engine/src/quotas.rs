@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -131,6 +132,7 @@ struct Reading {
     stored: Usage,
     counted: Counted,
     is_loaded: bool,
+    body_bytes: usize,
     /// By [`Rate`], each made at first need.
     limiters: [Option<DefaultDirectRateLimiter>; 3],
 }
@@ -228,11 +230,60 @@ impl Meter {
     }
 }
 
+/// One request's part of the memory that its tenant's bodies may take, until it is dropped.
+pub struct BodyShare {
+    meter: Arc<Meter>,
+    bytes: AtomicUsize,
+}
+
+impl BodyShare {
+    pub(crate) fn new(meter: Arc<Meter>) -> Self {
+        Self {
+            meter,
+            bytes: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn take(&self, bytes: usize) -> Result<()> {
+        let mut reading = self.meter.reading();
+        if reading.body_bytes + bytes > limits::BODIES_BYTES {
+            return Err(Code::RateLimited
+                .error("the tenant has too many large requests under way; send fewer at once"));
+        }
+        reading.body_bytes += bytes;
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Drop for BodyShare {
+    fn drop(&mut self) {
+        self.meter.reading().body_bytes -= *self.bytes.get_mut();
+    }
+}
+
 impl Reading {
     fn refuse(&mut self, quota: String, flag: &str) -> Result<()> {
         self.counted.refused = true;
         Err(Code::QuotaExceeded.error(format!(
             "this does not fit in the tenant's quota of {quota}; the operator raises it with `hibernal tenant quota {flag}`"
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bodies_share_their_tenants_memory_until_they_are_dropped() {
+        let meters = Meters::default();
+        let [first, second, other] =
+            [1, 1, 2].map(|tenant| BodyShare::new(meters.of(TenantId(tenant))));
+        first.take(limits::BODIES_BYTES - 1).unwrap();
+        assert_eq!(second.take(2).unwrap_err().code, Code::RateLimited);
+        other.take(2).unwrap();
+        drop(first);
+        second.take(limits::BODIES_BYTES).unwrap();
     }
 }

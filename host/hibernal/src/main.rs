@@ -14,9 +14,10 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use hibernal_engine::Compiler;
 
 use self::commands::{
-    access, backup, check, plugin, run, runs, send, serve, start, tenant, when, workflows,
+    access, backup, check, key, plugin, run, runs, send, serve, start, tenant, when, workflows,
 };
 
 /// A workflow host. Steps are WebAssembly components that can wait for as long as they like.
@@ -69,6 +70,10 @@ enum Command {
     Audit(access::AuditArgs),
     /// Let an assistant look at and steer runs, by the Model Context Protocol
     Mcp(mcp::Args),
+    /// Rotate the key that encrypts secrets and snapshots
+    Key(key::Args),
+    #[command(name = Compiler::COMMAND, hide = true)]
+    CompileChild { job: String },
     /// Print when a wait would end
     When(when::Args),
     /// Print a completion script for a shell
@@ -98,6 +103,8 @@ async fn main() -> ExitCode {
         Command::Token(args) => access::token(args).await,
         Command::Audit(args) => access::audit(args).await,
         Command::Mcp(args) => mcp::mcp(args).await,
+        Command::Key(args) => key::key(args).await,
+        Command::CompileChild { job } => Compiler::serve(&job),
         Command::When(args) => when::when(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

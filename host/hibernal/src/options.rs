@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hibernal_engine::{Config, Json, Limits, Mailer, NodeConfig, Scope, limits};
+use hibernal_engine::{
+    CompileLimits, Compiler, Config, Json, Limits, Mailer, NodeConfig, Scope, limits,
+};
 
 #[derive(clap::Args)]
 pub struct Storage {
@@ -34,9 +36,19 @@ impl Storage {
             .context("there is no home folder; give --data")?;
         Ok(Config {
             database: self.db.clone(),
+            compiler: Some(compiler(CompileLimits::default())?),
             ..Config::new(data)
         })
     }
+}
+
+fn compiler(limits: CompileLimits) -> Result<Compiler> {
+    // On Linux this is the running program even after an upgrade has replaced its file.
+    let program = match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => std::env::current_exe()?,
+    };
+    Ok(Compiler { program, limits })
 }
 
 /// For the commands that run steps.
@@ -49,6 +61,13 @@ pub struct Hosting {
     /// How much memory a step may have
     #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory_bytes >> 20)]
     max_memory: usize,
+    /// How much CPU time a component may take to compile
+    #[arg(long, value_name = "DURATION", value_parser = hibernal_when::duration)]
+    #[arg(default_value = format!("{}s", CompileLimits::default().cpu.as_secs()))]
+    max_compile_time: TimeDelta,
+    /// How much memory that may take
+    #[arg(long, value_name = "MIB", default_value_t = CompileLimits::default().memory_bytes >> 20)]
+    max_compile_memory: u64,
     /// The mail server, such as smtp://user:password@mail.example.com:587
     #[arg(
         long,
@@ -69,6 +88,17 @@ pub struct Hosting {
 }
 
 impl Hosting {
+    pub fn config(&self, storage: &Storage) -> Result<Config> {
+        let limits = CompileLimits {
+            cpu: self.max_compile_time.to_std()?,
+            memory_bytes: self.max_compile_memory.saturating_mul(1 << 20),
+        };
+        Ok(Config {
+            compiler: Some(compiler(limits)?),
+            ..storage.config()?
+        })
+    }
+
     pub fn node_config(&self, scope: Scope) -> Result<NodeConfig> {
         let mail = self.smtp.as_ref().zip(self.mail_from.as_ref());
         Ok(NodeConfig {

@@ -13,6 +13,7 @@
 
 pub mod abi;
 mod builtins;
+mod cache;
 mod compress;
 mod guest;
 mod handles;

@@ -1,15 +1,16 @@
 //! wasmtime as this crate sets it up, with its pool of instances and its cache of compiled code.
 
-use std::hash::{Hash, Hasher};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
+use anyhow::Result;
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, Module, PoolingAllocationConfig,
+};
 
+use crate::cache::Cache;
 use crate::limits::{MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
 use crate::{Host, Linker, Program};
 
@@ -21,8 +22,10 @@ const RESIDENT_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
-    /// Where compiled code is kept. It is run unchecked, so only this user may write there.
+    /// Where compiled code is kept. It is mapped, not copied, so only this user may write there.
     pub cache: Option<PathBuf>,
+    /// Signs what is put there. A file that this key has not signed is never loaded.
+    pub cache_key: [u8; 32],
     /// How many memories all instances may hold at once. Each reserves 4 GiB of addresses.
     pub memories: u32,
     /// The native stack that a guest may use. Threads that run guests need more than this.
@@ -33,6 +36,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             cache: None,
+            cache_key: rand::random(),
             memories: 1000,
             stack_bytes: 1 << 20,
         }
@@ -73,11 +77,18 @@ impl Settings {
             .native_unwind_info(false);
         config
     }
+
+    /// Machine code for [`Runtime::keep`]. It reserves no pool, so it can run under a limit on memory.
+    pub fn compile(&self, rewritten: &[u8]) -> Result<Vec<u8>> {
+        let mut config = self.wasmtime_config();
+        config.allocation_strategy(InstanceAllocationStrategy::OnDemand);
+        Ok(Engine::new(&config)?.precompile_module(rewritten)?)
+    }
 }
 
 pub struct Runtime {
     engine: Engine,
-    cache: Option<PathBuf>,
+    cache: Option<Cache>,
     ticker: Arc<Ticker>,
 }
 
@@ -86,17 +97,64 @@ impl Runtime {
         let engine = Engine::new(&settings.wasmtime_config())?;
         Ok(Self {
             ticker: Ticker::start(engine.clone())?,
-            cache: settings.cache.clone(),
+            cache: (settings.cache.clone())
+                .map(|folder| Cache::new(folder, settings.cache_key, &engine)),
             engine,
         })
     }
 
     /// Makes a program of what [`crate::rewrite`] gave, in this release or an earlier one.
     pub fn load<T: Host>(&self, rewritten: &[u8], linker: &Linker<T>) -> Result<Program<T>> {
+        if let Some(program) = self.load_compiled(rewritten, linker)? {
+            return Ok(program);
+        }
+        let compiled = self.engine.precompile_module(rewritten)?;
+        // SAFETY: it has just been made of those bytes.
+        unsafe { self.keep(rewritten, &compiled, linker) }
+    }
+
+    /// As [`Self::load`], but none if that would have to compile.
+    pub fn load_compiled<T: Host>(
+        &self,
+        rewritten: &[u8],
+        linker: &Linker<T>,
+    ) -> Result<Option<Program<T>>> {
         let digest = blake3::hash(rewritten);
-        let module = match self.cached_path(digest.as_bytes()) {
-            Some(path) => self.cached(rewritten, &path)?,
-            None => Module::from_binary(&self.engine, rewritten)?,
+        let module = self
+            .cache
+            .as_ref()
+            .and_then(|cache| cache.open(&self.engine, digest));
+        let program = |module| {
+            Program::new(
+                rewritten,
+                digest.into(),
+                &module,
+                linker,
+                self.ticker.clone(),
+            )
+        };
+        module.map(program).transpose()
+    }
+
+    /// Loads code that was compiled elsewhere, and keeps it for the next time.
+    ///
+    /// # Safety
+    ///
+    /// `compiled` is what [`Settings::compile`] made of `rewritten`, under this runtime's settings.
+    pub unsafe fn keep<T: Host>(
+        &self,
+        rewritten: &[u8],
+        compiled: &[u8],
+        linker: &Linker<T>,
+    ) -> Result<Program<T>> {
+        let digest = blake3::hash(rewritten);
+        let module = match &self.cache {
+            // SAFETY: the caller vouches for the code, and the cache never changes a file.
+            Some(cache) => unsafe {
+                Module::deserialize_open_file(&self.engine, cache.write(digest, compiled)?)?
+            },
+            // SAFETY: the caller vouches for the code.
+            None => unsafe { Module::deserialize(&self.engine, compiled)? },
         };
         Program::new(
             rewritten,
@@ -107,41 +165,11 @@ impl Runtime {
         )
     }
 
-    /// Whether loading the bytes with this BLAKE3 digest would be quick.
+    /// Whether loading the bytes with this BLAKE3 digest is likely to be quick.
     pub fn has_compiled(&self, digest: &[u8; 32]) -> bool {
-        self.cached_path(digest).is_some_and(|path| path.exists())
-    }
-
-    fn cached_path(&self, digest: &[u8; 32]) -> Option<PathBuf> {
-        let mut compiler = xxhash_rust::xxh3::Xxh3::new();
-        self.engine
-            .precompile_compatibility_hash()
-            .hash(&mut compiler);
-        let name = format!(
-            "{}-{:016x}",
-            blake3::Hash::from_bytes(*digest),
-            compiler.finish()
-        );
-        Some(self.cache.as_ref()?.join(name))
-    }
-
-    fn cached(&self, rewritten: &[u8], path: &Path) -> Result<Module> {
-        // SAFETY: only the lines below write such a file, whole or not at all, and never change it.
-        let open = || unsafe { Module::deserialize_file(&self.engine, path) };
-        if let Ok(module) = open() {
-            return Ok(module);
-        }
-        let compiled = self.engine.precompile_module(rewritten)?;
-        let write = || -> std::io::Result<()> {
-            let folder = path.parent().expect("a file in the cache");
-            std::fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(&compiled)?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(path).map(drop)?)
-        };
-        write().with_context(|| format!("cannot write compiled code to {}", path.display()))?;
-        Ok(open()?)
+        self.cache
+            .as_ref()
+            .is_some_and(|cache| cache.has((*digest).into()))
     }
 }
 

@@ -1,5 +1,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::ValueRef;
@@ -10,9 +11,10 @@ use super::database::{Postgres, sql};
 use super::{Call, guests, hibernal};
 
 /// A new data folder and an empty database, until it is dropped.
+#[derive(Clone)]
 pub struct Host {
-    folder: TempDir,
-    postgres: Option<Postgres>,
+    folder: Arc<TempDir>,
+    postgres: Option<Arc<Postgres>>,
 }
 
 impl Host {
@@ -45,10 +47,14 @@ impl Host {
     /// All hosts share their compiled code, since some guests take many seconds to compile.
     fn new(postgres: Option<Postgres>) -> Self {
         let folder = TempDir::new().unwrap();
-        let host = Self { folder, postgres };
+        let host = Self {
+            folder: folder.into(),
+            postgres: postgres.map(Arc::new),
+        };
         let compiled = guests::kept("compiled");
         fs::create_dir_all(&compiled).unwrap();
         fs::create_dir(host.data()).unwrap();
+        fs::write(host.data().join("compiled.key"), "c0".repeat(32)).unwrap();
         std::os::unix::fs::symlink(compiled, host.data().join("compiled")).unwrap();
         host
     }
@@ -99,6 +105,23 @@ impl Host {
         self.sql(&format!("SELECT COUNT(*) FROM {table}"))[0][0]
             .parse()
             .unwrap()
+    }
+
+    /// All that a thief of the disk would get, less the key.
+    pub fn database_files(&self) -> Vec<u8> {
+        if self.postgres_url().is_none() {
+            let read = |name| fs::read(self.data().join(name)).unwrap();
+            return ["hibernal.db", "hibernal.db-wal"].map(read).concat();
+        }
+        self.sql("CHECKPOINT");
+        let files = self.sql(
+        "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class
+         WHERE relkind IN ('r', 't') AND relnamespace::regnamespace::text IN ('public', 'pg_toast')",
+    );
+        files
+            .iter()
+            .flat_map(|row| hex::decode(&row[0]).unwrap())
+            .collect()
     }
 
     pub fn hibernal(&self, args: &[&str]) -> Call {

@@ -80,6 +80,17 @@ impl Server {
         self.process = Some(serve.spawn().says("listening on"));
     }
 
+    /// The same server, as another token's holder sees it.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self {
+            process: None,
+            host: self.host.clone(),
+            url: self.url.clone(),
+            args: Vec::new(),
+            token: token.to_owned(),
+        }
+    }
+
     pub fn process(&self) -> &Process {
         self.process.as_ref().expect("it is running")
     }
@@ -118,6 +129,14 @@ impl Server {
     pub fn deploy(&self, name: &str, manifest: &str) -> Value {
         self.api("PUT", &format!("workflows/{name}?{ALL_GRANTS}"))
             .body(guests::script_with(manifest))
+            .ok()
+    }
+
+    /// A workflow file, with no grants.
+    #[track_caller]
+    pub fn deploy_plainly(&self, name: &str, yaml: &str) -> Value {
+        self.api("PUT", &format!("workflows/{name}"))
+            .body(yaml)
             .ok()
     }
 

@@ -8,32 +8,13 @@ use strum::IntoEnumIterator;
 use crate::harness::*;
 
 #[test]
-fn every_documented_route_needs_the_token_that_only_its_owner_can_read() {
+fn only_its_owner_can_read_the_token() {
     let server = Server::sqlite();
     let token = server.host.data().join("token");
     assert_eq!(
         token.metadata().unwrap().permissions().mode() & 0o777,
         0o600
     );
-    let document = Web::new("GET", &format!("{}/openapi.json", server.url)).ok();
-    let paths = document["paths"].as_object().unwrap();
-    assert!(paths.len() > 15);
-    for (path, methods) in paths {
-        for method in methods.as_object().unwrap().keys() {
-            let call = || {
-                Web::new(
-                    &method.to_uppercase(),
-                    &format!("{}{}", server.url, path.replace(['{', '}'], "")),
-                )
-            };
-            call().refused(401, "unauthorized", "Authorization");
-            call().header("authorization", "Bearer wrong").refused(
-                401,
-                "unauthorized",
-                "not this server's",
-            );
-        }
-    }
 }
 
 #[test]

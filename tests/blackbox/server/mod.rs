@@ -6,7 +6,7 @@ mod callbacks;
 mod children;
 mod cli;
 mod events;
-mod every_wait;
+pub mod every_wait;
 
 mod floods;
 mod full_disk;

@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use hibernal_snapshot::Limits;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::{JoinHandle, JoinSet};
@@ -195,7 +196,16 @@ impl Claimed {
             updates,
         });
         let (mut chores, mut lease) = (JoinSet::new(), JoinSet::new());
-        chores.spawn(shared.clone().settle_accounts());
+        chores.spawn(
+            shared
+                .clone()
+                .keep_up(|engine| Box::pin(engine.store.settle_accounts(engine.clock.now()))),
+        );
+        chores.spawn(
+            shared
+                .clone()
+                .keep_up(|engine| Box::pin(engine.follow_key())),
+        );
         if shared.config.scope == Scope::All {
             chores.spawn(shared.clone().fire_triggers());
             chores.spawn(shared.clone().prune());
@@ -262,15 +272,11 @@ impl Drop for Node {
 }
 
 impl Shared {
-    async fn settle_accounts(self: Arc<Self>) {
+    /// Does a chore by which this node learns what others have changed.
+    async fn keep_up(self: Arc<Self>, chore: for<'a> fn(&'a Engine) -> BoxFuture<'a, Result<()>>) {
         loop {
             tokio::time::sleep(crate::quotas::FRESH_FOR).await;
-            if let Err(error) = self
-                .engine
-                .store
-                .settle_accounts(self.engine.clock.now())
-                .await
-            {
+            if let Err(error) = chore(&self.engine).await {
                 self.report(error);
             }
         }

@@ -10,7 +10,9 @@ use utoipa::ToSchema;
 use crate::access::Credential;
 use crate::quotas::{FRESH_FOR, Rate};
 use crate::store::{AddToken, Audited, RevokeToken};
-use crate::{AuditEntry, Caller, Code, Engine, Label, Name, Result, Role, TenantId, Token};
+use crate::{
+    AuditEntry, BodyShare, Caller, Code, Engine, Label, Name, Result, Role, TenantId, Token,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -53,8 +55,7 @@ impl KnownTokens {
 }
 
 impl Engine {
-    /// Finds whose token this is, and counts a request against their tenant's rate.
-    /// `tenant` is the one to act for, which only the operator can choose.
+    /// Finds whose token this is. `tenant` is the one to act for, which only the operator can choose.
     pub async fn authenticate(&self, token: &str, tenant: Option<&Name>) -> Result<Arc<Caller>> {
         let mut caller = self.holder(Credential::of(token)).await?;
         let is_operator = caller.has(Role::Operator);
@@ -66,11 +67,18 @@ impl Engine {
                 None => return Err(super::no_tenant(name)),
             }
         }
-        let meter = self.store.meter(caller.tenant).await?;
-        if !is_operator {
-            meter.admit(Rate::Api)?;
-        }
         Ok(caller)
+    }
+
+    /// Counts a request against its tenant's rate.
+    /// `is_audited` is for a change that can be repeated without end, each time with an entry in the audit log.
+    pub async fn admit_request(&self, caller: &Caller, is_audited: bool) -> Result<BodyShare> {
+        let meter = self.store.meter(caller.tenant).await?;
+        if !caller.has(Role::Operator) {
+            meter.admit(Rate::Api)?;
+            is_audited.then(|| meter.admit_slice()).transpose()?;
+        }
+        Ok(BodyShare::new(meter))
     }
 
     async fn holder(&self, credential: Credential) -> Result<Arc<Caller>> {

@@ -5,6 +5,7 @@ mod calls;
 mod control;
 mod files;
 mod grants;
+mod keys;
 mod overview;
 mod pending;
 mod runs;

@@ -180,7 +180,7 @@ impl Engine {
         question: &Name,
         wait: Duration,
     ) -> Result<Option<Json>> {
-        let look = || self.store.answer(run.tenant, question);
+        let look = || self.store.answer(&self.keys, run.tenant, question);
         let answer = self
             .wait_for(run, wait, false, look, Option::is_some)
             .await?;

@@ -1,6 +1,6 @@
 //! What a slice asks to have done inside the database. It is done in the slice's own commit.
 
-use super::questions::{self, Answer};
+use super::questions;
 use super::sql::run_sql;
 use super::{NewRun, Publish, SendSignal, SetVariable, Tx, Write, links, refusable};
 use crate::{Json, Label, Name, Result, RunKey};
@@ -13,7 +13,8 @@ pub enum Command {
     SetVariable(Name, SetVariable),
     /// For the dispatcher to answer.
     Ask(Name),
-    Reply(Name, Answer),
+    /// Sealed.
+    Reply(Name, Vec<u8>),
     Forget(Name),
     MintLink {
         hash: [u8; 32],
@@ -80,8 +81,8 @@ impl Command {
             Self::Ask(question) => {
                 return questions::ask(tx, run.tenant, question, Some(&run.id), None).await;
             }
-            Self::Reply(question, answer) => {
-                return questions::answer(tx, run.tenant, question, answer).await;
+            Self::Reply(question, sealed) => {
+                return questions::reply(tx, run.tenant, question, sealed).await;
             }
             Self::CloseLinks { topic } => return links::close(tx, run, topic, "replaced").await,
             Self::Forget(question) => {
@@ -145,10 +146,7 @@ impl Command {
             Self::Publish(_, publish) => publish.bytes(),
             Self::Signal(_, signal) => signal.bytes(),
             Self::SetVariable(_, set) => set.bytes(),
-            Self::Reply(_, answer) => answer
-                .as_ref()
-                .map_or_else(|error| error.message.len(), String::len),
-            Self::MintLink { sealed, .. } => sealed.len(),
+            Self::Reply(_, sealed) | Self::MintLink { sealed, .. } => sealed.len(),
             _ => 0,
         }
     }

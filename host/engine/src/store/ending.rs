@@ -74,7 +74,7 @@ pub(super) async fn follow_end(
     }
     let mut waiting = Vec::from_iter(ties.parent.clone());
     if had_messages {
-        let sql = "SELECT run FROM questions WHERE tenant = $1 AND target = $2 AND answer IS NULL AND run IS NOT NULL";
+        let sql = "SELECT run FROM questions WHERE tenant = $1 AND target = $2 AND answered_at IS NULL AND run IS NOT NULL";
         waiting.extend(run_sql!(sql, run).column::<Name>(tx.db()).await?);
     }
     for other in waiting {

@@ -63,15 +63,15 @@ pub async fn check_schema(db: &Connection) -> Result<()> {
 }
 
 impl Store {
-    pub async fn key_fingerprint(&self) -> Result<Option<String>> {
+    pub async fn stored_keys(&self) -> Result<Option<String>> {
         setting(&self.pool, "key").await
     }
 
-    /// Gives the fingerprint that stands, which is another's if that came first.
-    pub async fn adopt_key(&self, fingerprint: &str) -> Result<Option<String>> {
+    /// Gives what stands, which is another's if that came first.
+    pub async fn adopt_key(&self, stored: &str) -> Result<Option<String>> {
         let sql = "INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        self.write(Set(sql, "key", fingerprint.to_owned())).await?;
-        self.key_fingerprint().await
+        self.write(Set(sql, "key", stored.to_owned())).await?;
+        self.stored_keys().await
     }
 
     pub async fn public_url(&self) -> Result<Option<String>> {

@@ -1,12 +1,13 @@
 //! Reads the parts of a request, with errors that name the cause.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::header;
 use axum::http::request::Parts;
 use futures_util::StreamExt;
-use hibernal_engine::{Call, Code, Error, Label, limits};
+use hibernal_engine::{BodyShare, Call, Code, Error, Label, limits};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
@@ -27,6 +28,7 @@ pub async fn read_call(request: Request, limit: usize) -> Result<Call, Error> {
         .get(header::CONTENT_LENGTH)
         .and_then(|value| value.to_str().ok()?.parse().ok())
         .unwrap_or(0);
+    let share = parts.extensions.get::<Arc<BodyShare>>();
     let most_read = limit + MAX_EXCESS_BYTES;
     if declared > most_read || parts.headers.contains_key(header::EXPECT) {
         limits::check_bytes(declared, limit, "the body")?;
@@ -40,6 +42,7 @@ pub async fn read_call(request: Request, limit: usize) -> Result<Call, Error> {
         })?;
         length += chunk.len();
         if length <= limit {
+            share.map(|share| share.take(chunk.len())).transpose()?;
             body.extend_from_slice(&chunk);
         }
     }

@@ -88,9 +88,15 @@ pub async fn admit(
     };
     let tenant: Option<Name> = tenant.map(decode).transpose()?;
     let caller = guard.engine.authenticate(token, tenant.as_ref()).await?;
-    if let Some(role) = guard.role_for(&request) {
-        caller.require(role, "use this route")?;
-    }
+    let role = guard.role_for(&request);
+    let is_audited =
+        role >= Some(Role::Deploy) && matches!(*request.method(), Method::PUT | Method::POST);
+    let admitted = guard.engine.admit_request(&caller, is_audited).await;
+    role.map(|role| caller.require(role, "use this route"))
+        .transpose()?;
+    // Held here, since a handler keeps its body until it answers.
+    let share = Arc::new(admitted?);
+    request.extensions_mut().insert(share.clone());
     request.extensions_mut().insert(caller.clone());
     Ok(caller.acting(next.run(request)).await)
 }

@@ -3,6 +3,7 @@ pub mod backup;
 pub mod check;
 pub mod control;
 pub mod grants;
+pub mod key;
 pub mod plugin;
 pub mod programs;
 pub mod run;

@@ -67,7 +67,7 @@ pub async fn run(args: Args) -> Result<()> {
         name,
         bytes: component,
     } = programs.pop().expect("its own is last");
-    let mut config = args.storage.config()?;
+    let mut config = args.hosting.config(&args.storage)?;
     if args.skip_time {
         config.clock = Arc::new(SkippingClock::default());
     }

@@ -66,7 +66,7 @@ pub async fn serve(args: Args) -> Result<()> {
         config.keep_warm = keep_warm.to_std()?;
     }
     args.monitoring.start()?;
-    let engine = Engine::open(args.storage.config()?).await?;
+    let engine = Engine::open(args.hosting.config(&args.storage)?).await?;
     args.monitoring.listen(&engine).await?;
     let listener = TcpListener::bind(&args.listen)
         .await

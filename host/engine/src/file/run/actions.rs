@@ -8,7 +8,7 @@ use super::stop::{Flow, Stop};
 use crate::event::bare_message_id;
 use crate::file::tree::{Fields, Kind, Step};
 use crate::guest::workflow::{ChildOptions, arrivals, children, events, mail, run, shared};
-use crate::store::{Command, Expect};
+use crate::store::Expect;
 use crate::template::{Value, to_json};
 use crate::{Code, Event, Failure, Json, Receipt};
 
@@ -143,8 +143,7 @@ impl Slice<'_> {
                     false => Ok(data(&it, "data")?.as_str().to_owned()),
                 };
                 if let Some(question) = self.noted(&it.string("to"))? {
-                    self.host
-                        .command(Command::Reply(question.parse()?, answer))?;
+                    self.host.send_reply(question.parse()?, &answer)?;
                 }
             }
             _ => {

@@ -290,7 +290,7 @@ impl Host {
             }
             What::Answer { .. } if is_new => None,
             What::Answer { question, .. } => stored
-                .read(|store, run| store.answer(run.tenant, question))?
+                .read(|store, run| store.answer(&stored.keys, run.tenant, question))?
                 .map(|(at, answer)| (at, End::Value(answer))),
             What::Group { .. } => unreachable!("a group is judged by its members"),
         })

@@ -10,8 +10,9 @@ use super::{Answer, answer};
 use crate::guest::Host;
 use crate::guest::condition::{Condition, Ended};
 use crate::guest::wasi::poll::Pollable;
+use crate::keys::Sealed;
 use crate::store::Command;
-use crate::{Code, Json, Time, limits};
+use crate::{Code, Json, Name, Time, limits, versioned};
 
 record! {
     pub struct Outcome {
@@ -118,9 +119,25 @@ fn reply(host: &mut Host, this: This, reply: crate::Result<String>) -> Result<()
     let Some(ended) = &mut host.get_mut(this)?.ended else {
         bail!(Code::Conflict.error("there is nothing to reply to until this wait has ended"));
     };
-    Ok(ended.question.take().map_or(Ok(()), |question| {
-        host.command(Command::Reply(question, reply))
-    })?)
+    Ok(ended
+        .question
+        .take()
+        .map_or(Ok(()), |question| host.send_reply(question, &reply))?)
+}
+
+impl Host {
+    pub(crate) fn send_reply(
+        &mut self,
+        question: Name,
+        reply: &crate::Result<String>,
+    ) -> crate::Result<()> {
+        let stored = &self.context.stored;
+        let owner = stored.run.tenant.run(question.clone());
+        let sealed = stored
+            .keys
+            .seal(&owner, Sealed::Reply, &versioned::encode(reply));
+        self.command(Command::Reply(question, sealed))
+    }
 }
 
 fn wait(host: &mut Host, this: This) -> Poll<Answer<Outcome>> {
