@@ -2,7 +2,7 @@
 //! Usage: `cargo bench --bench listing -- [RUNS]`. The default is 1,000,000. It measures PostgreSQL too
 //! if `HIBERNAL_TEST_POSTGRES` is set.
 //!
-//! The runs are SQL copies of three real ones: 45% snoozed, 45% waiting and 10% ended, of ten workflows,
+//! The runs are SQL copies of three real ones: 45% waiting in one workflow file, and 45% snoozed and 10% ended in ten components,
 //! started evenly over 30 days and due evenly over the next 30. Rare matches are the oldest runs, or are
 //! spread thinly. Each call is made over HTTP on a new connection, once unmeasured and then nine times. A search that
 //! stops early is followed to its first 50 matches or its end, and its figure is its slowest call.
@@ -28,16 +28,20 @@ fn fill(server: &mut Server, runs: usize) {
     let approval = json!([{"mint": "ok", "approver": "ada"}, {"resume": "ok", "timeout": "31d"}]);
     let originals = [
         ("snoozed", json!([{"pause": "31d"}]), runs * 45 / 100),
-        (
-            "waiting",
-            json!([{"event": "paid", "timeout": "31d"}]),
-            runs * 45 / 100,
-        ),
+        ("waiting", Value::Null, runs * 45 / 100),
         ("succeeded", json!([]), runs / 10),
         ("asking", approval, 0),
     ];
+    let file = "steps:\n- wait: {event: paid, timeout: 31d}\n";
+    server.api("PUT", "workflows/file").body(file).ok();
     for (id, script, _) in &originals {
-        server.start(id, script.clone());
+        let workflow = if script.is_null() { "file" } else { "script" };
+        server
+            .post(
+                "runs",
+                json!({"workflow": workflow, "id": id, "input": script}),
+            )
+            .ok();
         server.until(id, "has run", |run| run["status"] != "running");
     }
     server.take_process().kill();
@@ -47,7 +51,7 @@ fn fill(server: &mut Server, runs: usize) {
             ("run", format!("'{id}-' || n")),
             ("started_at", format!("started_at - {MONTH_MICROS} + n * {step}")),
             ("wake_at", format!("wake_at - n * 7919 % {count} * {step}")),
-            ("workflow", "CASE WHEN n % 20000 = 3 THEN 'rare' WHEN n % 10 = 0 THEN workflow ELSE 'flow-' || (n % 10) END".into()),
+            ("workflow", "CASE WHEN n % 20000 = 3 THEN 'rare' WHEN n % 10 = 0 OR workflow = 'file' THEN workflow ELSE 'flow-' || (n % 10) END".into()),
             ("status", "CASE WHEN ended_at IS NOT NULL AND n % 1000 = 1 THEN 'failed' ELSE status END".into()),
             ("business_key", "CASE WHEN n % 3 = 0 THEN 'common' ELSE 'key-' || n END".into()),
             ("note", "CASE WHEN n = 1 THEN 'needle' END".into()),
@@ -99,11 +103,11 @@ fn measure(mut server: Server, runs: usize) {
         "counts/wake-ups?minutes=1440&steps=30",
         "runs?limit=1000",
         "runs/waiting",
-        "runs/waiting/stack",
+        "runs/snoozed/stack",
         "runs/waiting/timeline",
         "workflows",
         "workflows/script",
-        "workflows/script/graph",
+        "workflows/file/graph",
         "inbox?limit=50",
         "tenant",
         "tenants",

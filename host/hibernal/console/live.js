@@ -84,6 +84,9 @@ export async function follow(report) {
     const isInUse = document.querySelector("dialog") || getSelection()?.isCollapsed === false;
     if (!isStale || document.hidden || isInUse) continue;
     isStale = false;
+    const start = Date.now();
     await refresh();
+    // A page that is costly to read is read less often.
+    await sleep(3 * (Date.now() - start));
   }
 }

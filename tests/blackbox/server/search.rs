@@ -96,6 +96,8 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
             .host
             .sql("UPDATE runs SET parent = 'r5001' WHERE run = 'r25999'");
         server.host.sql("INSERT INTO labels SELECT tenant, run, 'tier', business_key FROM runs WHERE run <> 'top'");
+        let both = r#"UPDATE runs SET waiting_for = '[{"kind":"signal"},{"kind":"event"}]' WHERE run = 'r77'"#;
+        server.host.sql(both);
         for (query, sql) in [
             ("status=failed&limit=7", "status = 'failed'"),
             ("status=halted", "status = 'halted'"),
@@ -105,6 +107,7 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
                 "workflow = 'rare' AND status = 'snoozed'",
             ),
             ("wait=pause", "waiting_for LIKE '%pause%'"),
+            ("wait=event", "run = 'r77'"),
             ("key=k7&limit=9", "business_key = 'k7'"),
             (
                 "key=common&status=snoozed&limit=997",
@@ -138,7 +141,9 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
             search(&server, "note=last"),
             (vec![format!("r{COPIES}")], 2)
         );
-        assert_eq!(search(&server, "status=halted").1, 1);
+        for rare in ["status=halted", "wait=event"] {
+            assert_eq!(search(&server, rare).1, 1, "{rare}");
+        }
         assert_counts_are_exact(&server);
         let matched = |filter| {
             server

@@ -35,17 +35,22 @@ impl Values {
         })
     }
 
-    /// The conditions that tallies share with runs, each after an `AND`.
+    /// The conditions that a tally must meet to hold a match, each after an `AND`.
     pub fn tallied(&mut self, filter: &RunFilter) -> String {
+        let mut text = self.status_and_workflow(filter);
+        if let Some(kind) = filter.wait {
+            text += &format!(" AND waits IN ('*', {})", self.text(&kind.to_string()[..4]));
+        }
+        text
+    }
+
+    fn status_and_workflow(&mut self, filter: &RunFilter) -> String {
         let mut text = String::new();
         if let Some(status) = filter.status {
             text += &format!(" AND status = {}", self.text(status));
         }
         if let Some(workflow) = &filter.workflow {
             text += &format!(" AND workflow = {}", self.text(workflow));
-        }
-        if filter.wait.is_some() {
-            text += " AND status IN ('running', 'snoozed', 'waiting')";
         }
         text
     }
@@ -93,7 +98,7 @@ impl Values {
             ));
         }
         let tests = tests.iter().map(|test| format!(" AND {test}"));
-        self.tallied(filter) + &tests.collect::<String>()
+        self.status_and_workflow(filter) + &tests.collect::<String>()
     }
 
     /// Selects up to `most` of the runs that the index leads to. They include all that match, if they are fewer.
@@ -105,7 +110,7 @@ impl Values {
             ),
             Index::Parent(id) => format!("runs WHERE tenant = $1 AND parent = {}", self.text(id)),
             Index::Family(id) => format!(
-                "runs WHERE tenant = $1 AND root = (SELECT COALESCE(root, run) FROM runs WHERE tenant = $1 AND run = {})",
+                "runs WHERE tenant = $1 AND root = COALESCE((SELECT root FROM runs WHERE tenant = $1 AND run = {0}), {0})",
                 self.text(id)
             ),
             Index::Label(label) => format!("labels WHERE tenant = $1 AND {}", self.label(label)),

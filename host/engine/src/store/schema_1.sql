@@ -185,9 +185,10 @@ CREATE TABLE tallies (
     status TEXT NOT NULL,
     workflow TEXT NOT NULL,
     program BYTES NOT NULL,
+    waits TEXT NOT NULL,
     writer BIGINT NOT NULL,
     runs BIGINT NOT NULL,
-    PRIMARY KEY (tenant, hour, status, workflow, program, writer)
+    PRIMARY KEY (tenant, hour, status, workflow, program, waits, writer)
 ) KEYED;
 TALLY_TRIGGERS
 

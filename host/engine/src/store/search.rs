@@ -10,7 +10,7 @@ use crate::{Found, Position, Result, Run, RunDetail, RunFilter, RunKey, TenantId
 const MOST_SORTED: i64 = 4000;
 /// Otherwise it reads runs in the order of their starts: so many at a time, and so many times.
 const WINDOW: i64 = 1500;
-const WINDOWS: usize = 16;
+const WINDOWS: usize = 12;
 
 macro_rules! run_columns {
     () => {

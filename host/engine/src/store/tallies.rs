@@ -1,7 +1,7 @@
-//! Counts of runs, by the hour of their start, status, workflow and version.
+//! Counts of runs, by the hour of their start, status, workflow, version and kind of wait.
 //!
-//! Triggers keep them, so they are exact whichever statement changes a run, and a park that leaves the
-//! status as it was writes none. On PostgreSQL each connection adds to rows of its own, so that no
+//! Triggers keep them, so they are exact whichever statement changes a run, and a park that leaves those
+//! as they were writes none. On PostgreSQL each connection adds to rows of its own, so that no
 //! commit waits for another's. One row may thus be negative, and only sums mean anything.
 
 use super::db::Dialect;
@@ -14,8 +14,15 @@ use crate::{Name, Result, RunFilter, Status, TenantId, Time};
 pub const HOUR: i64 = 3_600_000_000;
 const FOLD_ROWS: i64 = 200;
 
-const ADD: &str = "ON CONFLICT (tenant, hour, status, workflow, program, writer)
+const ADD: &str = "ON CONFLICT (tenant, hour, status, workflow, program, waits, writer)
                    DO UPDATE SET runs = tallies.runs + excluded.runs";
+
+/// The first four letters of the kind of a run's wait, or `*` if it has several. Reading JSON would cost each park more.
+fn waits(row: &str) -> String {
+    format!(
+        "CASE WHEN {row}.waiting_for LIKE '%}},{{%' THEN '*' ELSE COALESCE(substr({row}.waiting_for, 11, 4), '') END"
+    )
+}
 
 /// The last part of the schema.
 pub fn triggers(dialect: Dialect) -> String {
@@ -31,17 +38,22 @@ pub fn triggers(dialect: Dialect) -> String {
     let [less, more] = [("OLD", -1), ("NEW", 1)].map(|(row, change)| {
         format!(
             "INSERT INTO tallies VALUES ({row}.tenant, {row}.started_at / {HOUR}, {row}.status,
-                 {row}.workflow, {row}.program, {writer}, {change}) {ADD};"
+                 {row}.workflow, {row}.program, {}, {writer}, {change}) {ADD};",
+            waits(row)
         )
     });
-    let moved = "WHEN (OLD.status <> NEW.status OR OLD.program <> NEW.program)";
+    let moved = format!(
+        "WHEN (OLD.status <> NEW.status OR OLD.program <> NEW.program OR {} <> {})",
+        waits("OLD"),
+        waits("NEW")
+    );
     let triggers = [
         ("tally_added", "INSERT", "", more.clone()),
         ("tally_removed", "DELETE", "", less.clone()),
         (
             "tally_moved",
-            "UPDATE OF status, program",
-            moved,
+            "UPDATE OF status, program, waiting_for",
+            &moved,
             less + &more,
         ),
     ];
@@ -115,17 +127,19 @@ impl Write for FoldTallies {
             Dialect::Postgres => "FOR UPDATE SKIP LOCKED",
         };
         let take = format!(
-            "DELETE FROM tallies WHERE (tenant, hour, status, workflow, program, writer) IN (
-                 SELECT tenant, hour, status, workflow, program, writer FROM tallies
+            "DELETE FROM tallies WHERE (tenant, hour, status, workflow, program, waits, writer) IN (
+                 SELECT tenant, hour, status, workflow, program, waits, writer FROM tallies
                  WHERE tenant = $1 AND (writer <> 0 OR runs = 0) LIMIT $2 {unless_in_use})
-             RETURNING hour, status, workflow, program, runs"
+             RETURNING hour, status, workflow, program, waits, runs"
         );
-        let taken: Vec<(i64, Status, Name, Digest, i64)> =
+        let taken: Vec<(i64, Status, Name, Digest, String, i64)> =
             sql!(take, self.0, FOLD_ROWS).all(tx.db()).await?;
         let may_be_more = taken.len() as i64 == FOLD_ROWS;
-        for (hour, status, workflow, program, runs) in taken.into_iter().filter(|row| row.4 != 0) {
-            let add = format!("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, 0, $6) {ADD}");
-            sql!(add, self.0, hour, status, workflow, program, runs)
+        for (hour, status, workflow, program, waits, runs) in
+            taken.into_iter().filter(|row| row.5 != 0)
+        {
+            let add = format!("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6, 0, $7) {ADD}");
+            sql!(add, self.0, hour, status, workflow, program, waits, runs)
                 .on(tx.db())
                 .await?;
         }
