@@ -22,6 +22,8 @@ use crate::{Error, Result, RunKey, Time};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// For this long, a run that is due again as its commit returns keeps its place among the active.
+const TURN: Duration = Duration::from_millis(50);
 
 pub enum Note {
     Wake(RunKey),
@@ -249,12 +251,19 @@ impl Scheduler {
 }
 
 async fn advance(shared: Arc<Shared>, run: RunKey) -> Done {
-    let advanced = shared
-        .advance(&run)
-        .await
-        .map_err(|error| shared.report(error));
-    if advanced.is_err() {
-        tokio::time::sleep(RETRY_AFTER).await;
+    let began = Instant::now();
+    loop {
+        match shared.advance(&run).await {
+            Ok((Some(time), requests))
+                if requests.is_empty()
+                    && time <= shared.engine.clock.now()
+                    && began.elapsed() < TURN => {}
+            Ok(advanced) => return Done::Slice(run, Some(advanced)),
+            Err(error) => {
+                shared.report(error);
+                tokio::time::sleep(RETRY_AFTER).await;
+                return Done::Slice(run, None);
+            }
+        }
     }
-    Done::Slice(run, advanced.ok())
 }
