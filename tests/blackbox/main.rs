@@ -6,6 +6,7 @@ mod bad_components;
 mod cluster;
 mod conformance;
 mod crashes;
+mod files;
 mod http;
 mod large_heap;
 mod libraries;

@@ -38,6 +38,7 @@ mod plugin;
 mod quotas;
 mod retry;
 mod run;
+mod scenario;
 mod secrets;
 mod store;
 mod suggest;
@@ -76,6 +77,7 @@ pub use quotas::{BodyShare, QuotaChange, Quotas, Usage};
 pub use run::{
     Awaited, Entry, Failure, Run, RunDetail, RunFilter, RunKey, Status, Stream, TenantId, WaitKind,
 };
+pub use scenario::{Rehearsal, Scenario, Untaken, Verdict};
 pub use store::Resealed;
 pub use time::{Clock, SkippingClock, SystemClock, Time};
 pub use workflow::{Version, Workflow, WorkflowDetail, WorkflowState};

@@ -17,7 +17,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use hibernal_engine::Compiler;
 
 use self::commands::{
-    access, backup, check, key, plugin, run, runs, send, serve, start, tenant, when, workflows,
+    access, backup, check, key, plugin, run, runs, send, serve, start, tenant, test, when,
+    workflows,
 };
 
 /// A workflow host. Steps are WebAssembly components that can wait for as long as they like.
@@ -38,6 +39,10 @@ enum Command {
     Build(plugin::BuildArgs),
     /// Say whether a workflow file or a component can be deployed, and what it asks for
     Check(check::Args),
+    /// Play scenarios against a workflow file or a component, with time skipped and nothing sent
+    Test(test::Args),
+    /// Print the JSON Schema of workflow files, for editors
+    Schema(test::SchemaArgs),
     /// Serve the API, and advance every run
     Serve(serve::Args),
     /// Make a workflow file or a component the version of a workflow that new runs start on
@@ -87,6 +92,8 @@ async fn main() -> ExitCode {
         Command::New(args) => plugin::new(&args),
         Command::Build(args) => plugin::build(&args),
         Command::Check(args) => check::check(&args).await,
+        Command::Test(args) => test::test(args).await,
+        Command::Schema(args) => test::schema(&args),
         Command::Serve(args) => serve::serve(args).await,
         Command::Deploy(args) => workflows::deploy(args).await,
         Command::Start(args) => start::start(args).await,

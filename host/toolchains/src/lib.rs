@@ -17,6 +17,7 @@ mod stamp;
 mod template;
 
 pub use build::{build, prepare};
+pub use cache::root as cache_folder;
 pub use language::Language;
 pub use template::new;
 

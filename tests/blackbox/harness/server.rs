@@ -163,6 +163,21 @@ impl Server {
         .gives(201);
     }
 
+    /// A workflow file, with the script guest's grants.
+    #[track_caller]
+    pub fn deploy_yaml(&self, name: &str, file: &str) -> Value {
+        self.api("PUT", &format!("workflows/{name}?{ALL_GRANTS}"))
+            .body(file)
+            .ok()
+    }
+
+    pub fn peak_resident_bytes(&self) -> usize {
+        self.process
+            .as_ref()
+            .expect("it is running")
+            .peak_resident_bytes()
+    }
+
     #[track_caller]
     pub fn start_keyed(&self, workflow: &str, id: &str, key: &str, script: Value) -> Value {
         self.post(

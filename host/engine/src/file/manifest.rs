@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::format::MANIFEST_KEYS;
 use super::mistake::Mistakes;
-use super::tree::{Arg, Kind};
-use crate::{Code, Manifest, Name, Result};
+use super::tree::Arg;
+use crate::{Code, Manifest, Result};
 
 /// As TOML. A part in which the reader has found a mistake is not judged again.
 pub fn manifest(root: &Arg, mistakes: &mut Mistakes) -> (Vec<u8>, Manifest) {
@@ -35,20 +35,8 @@ pub fn manifest(root: &Arg, mistakes: &mut Mistakes) -> (Vec<u8>, Manifest) {
         }
     }
     let mut whole = Value::from(whole);
-    // The events that it waits for are declared by that, and the workflows that it starts are asked for.
+    // The events that it waits for are declared by that.
     root.visit_steps(&mut |step| {
-        if matches!(step.kind, Kind::Run | Kind::Start)
-            && let Some(name) = step
-                .main()
-                .text()
-                .filter(|name| name.parse::<Name>().is_ok())
-        {
-            match &mut whole["asks"]["start"] {
-                Value::Array(asked) if asked.contains(&name.into()) => {}
-                Value::Array(asked) => asked.push(name.into()),
-                none => *none = json!([name]),
-            }
-        }
         for wait in step.waits() {
             if let Some(name) = wait.text_of("event") {
                 let fields = wait.get("fields").map_or_else(|| json!({}), plain);
@@ -58,6 +46,8 @@ pub fn manifest(root: &Arg, mistakes: &mut Mistakes) -> (Vec<u8>, Manifest) {
             }
         }
     });
+    let declared = serde_json::from_value(whole["asks"].take()).unwrap_or_default();
+    whole["asks"] = json!(super::asks::asks(root, declared));
     encode(&whole).unwrap_or_else(|error| {
         if mistakes.count() == 0 {
             mistakes.add(root.at, error);

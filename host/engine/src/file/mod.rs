@@ -3,6 +3,7 @@
 //! `format` describes every key. `read` reads a file by that, `rules` and `flow` find the
 //! mistakes that need more than one key to see, and `run` is the interpreter.
 
+mod asks;
 mod flow;
 pub(crate) mod format;
 mod graph;
@@ -74,7 +75,8 @@ impl WorkflowFile {
             (HashMap::new(), BTreeSet::new(), BTreeSet::new());
         root.visit(&mut |arg| note_reads(arg, &mut read));
         root.visit_steps(&mut |step| {
-            if let Some(other) = steps.insert(&*step.id, step) {
+            let other: &Step = steps.entry(&*step.id).or_insert(step);
+            if other.number != step.number {
                 let (id, line) = (&step.id, other.args.at.line);
                 mistakes.add(
                     step.args.at,
@@ -95,7 +97,11 @@ impl WorkflowFile {
                 .waits()
                 .into_iter()
                 .filter_map(|wait| wait.text_of("link").or(wait.text_of("receipt")));
-            read.extend(named.map(Some));
+            let replied_to = step
+                .main()
+                .text_of("to")
+                .filter(|_| step.kind == Kind::Reply);
+            read.extend(named.chain(replied_to).map(Some));
         });
         rules::check(&root, &mut mistakes);
         flow::check(&root, &steps, &variables, &mut mistakes);

@@ -8,7 +8,8 @@ use super::format::STEP;
 use super::shape::{Key, Object, Shape};
 
 pub fn schema(title: &str, shape: &Shape) -> Value {
-    let mut definitions = Map::new();
+    let text = json!({ "type": ["string", "number", "boolean", "null"] });
+    let mut definitions = Map::from_iter([("text".to_owned(), text)]);
     let mut schema = describe(shape, &mut definitions);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = title.into();
@@ -18,7 +19,7 @@ pub fn schema(title: &str, shape: &Shape) -> Value {
 
 fn describe(shape: &Shape, definitions: &mut Map<String, Value>) -> Value {
     let template = json!({ "type": "string", "pattern": r"\{[{%]" });
-    let scalar = json!({ "type": ["string", "number", "boolean", "null"] });
+    let scalar = json!({ "$ref": "#/definitions/text" });
     let one_or_many = |item: Value| json!({ "anyOf": [{ "type": "array", "items": item }, item] });
     match shape {
         Shape::Text(_) | Shape::Escaped(..) | Shape::Condition | Shape::Filter(_) => scalar,
@@ -48,10 +49,10 @@ fn describe(shape: &Shape, definitions: &mut Map<String, Value>) -> Value {
         }
         Shape::Literal(inner) => describe(inner, definitions),
         Shape::Steps => one_or_many(describe(&STEP, definitions)),
-        Shape::Object(object) if object.kinds.is_empty() => describe_object(object, definitions),
-        // Steps and waits hold others of their own kind.
+
+        // Steps and waits hold others of their own kind, and a list has its item twice.
         Shape::Object(object) => {
-            let name = object.what.rsplit(' ').next().unwrap_or_default();
+            let name = &object.what.replace(' ', "-");
             if !definitions.contains_key(name) {
                 definitions.insert(name.into(), Value::Null);
                 definitions[name] = describe_object(object, definitions);
@@ -61,40 +62,33 @@ fn describe(shape: &Shape, definitions: &mut Map<String, Value>) -> Value {
     }
 }
 
+/// With all its kinds' keys in one list, from which editors complete and explain best.
 fn describe_object(object: &Object, definitions: &mut Map<String, Value>) -> Value {
-    let mut form = |kind: Option<&Key>| {
-        let keys = || {
-            kind.into_iter()
-                .chain(kind.map_or(&[][..], |it| it.beside))
-                .chain(object.keys)
-        };
-        let mut properties = Map::new();
-        for key in keys() {
-            let schema =
-                json!({ "description": key.about, "allOf": [describe(key.shape, definitions)] });
-            properties.entry(key.name).or_insert(schema);
+    let mut properties = Map::new();
+    let beside = object.kinds.iter().flat_map(|kind| kind.beside);
+    for key in object.keys.iter().chain(object.kinds).chain(beside) {
+        let mut schema = describe(key.shape, definitions);
+        // Nothing counts beside a reference.
+        if schema.get("$ref").is_some() {
+            schema = json!({ "allOf": [schema] });
         }
-        let required = kind.into_iter().chain(keys().filter(|key| key.required));
-        let required: Vec<_> = required.map(|key| key.name).collect();
-        let types = if required.is_empty() {
-            json!(["object", "null"])
-        } else {
-            json!("object")
-        };
-        json!({ "type": types, "properties": properties, "required": required, "additionalProperties": false })
-    };
-    let mut forms: Vec<_> = match object.kinds {
-        [] => vec![form(None)],
-        kinds => kinds.iter().map(|kind| form(Some(kind))).collect(),
-    };
-    forms.extend(
-        object
-            .short
-            .map(|_| json!({ "type": ["string", "number", "null"] })),
-    );
-    if forms.len() == 1 {
-        forms.remove(0)
-    } else {
-        json!({ "anyOf": forms })
+        schema["description"] = key.about.into();
+        properties.entry(key.name).or_insert(schema);
     }
+    let required =
+        |keys: &[Key]| Vec::from_iter(keys.iter().filter(|key| key.required).map(|key| key.name));
+    let types = match object.short {
+        Some(_) => json!(["object", "string", "number", "null"]),
+        None => json!(["object", "null"]),
+    };
+    let mut schema =
+        json!({ "type": types, "properties": properties, "additionalProperties": false });
+    if !required(object.keys).is_empty() {
+        schema["required"] = required(object.keys).into();
+    }
+    if !object.kinds.is_empty() {
+        let form = |kind: &Key| json!({ "required": Vec::from_iter([kind.name].into_iter().chain(required(kind.beside))) });
+        schema["anyOf"] = object.kinds.iter().map(form).collect();
+    }
+    schema
 }

@@ -34,7 +34,7 @@ pub enum Shape {
 }
 
 pub struct Object {
-    /// For messages, as in "a wait".
+    /// For messages, as in "a wait". No two in one format may share it, since a schema names them by it.
     pub what: &'static str,
     pub keys: &'static [Key],
     /// If there are any, it has exactly one of these.

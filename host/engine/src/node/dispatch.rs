@@ -94,7 +94,10 @@ impl Shared {
         }
     }
 
-    async fn load(&self, Outgoing { run, topic, .. }: &Outgoing) -> Result<Option<Outbound>> {
+    pub(super) async fn load(
+        &self,
+        Outgoing { run, topic, .. }: &Outgoing,
+    ) -> Result<Option<Outbound>> {
         let open = |sealed: Vec<u8>| {
             versioned::decode(
                 &self
@@ -151,7 +154,7 @@ impl Shared {
         }
     }
 
-    fn seal(
+    pub(super) fn seal(
         &self,
         Outgoing { run, topic, .. }: &Outgoing,
         response: Result<Response, ErrorCode>,

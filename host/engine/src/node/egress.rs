@@ -37,7 +37,18 @@ impl Shared {
     }
 
     async fn send_as_run(&self, run: &RunKey, grants: &Grants, mut request: Request) -> Sent {
-        let (url, mut mask) = (parse(&request)?, Mask::default());
+        let mask = self.fill_in_secrets(run, grants, &mut request).await?;
+        self.send_granted(grants, request, &mask).await
+    }
+
+    /// Gives the values that took the place of references in its headers.
+    pub(super) async fn fill_in_secrets(
+        &self,
+        run: &RunKey,
+        grants: &Grants,
+        request: &mut Request,
+    ) -> Result<Mask, (ErrorCode, Error)> {
+        let (url, mut mask) = (parse(request)?, Mask::default());
         let mut header_bytes = crate::guest::http::header_bytes(&request.headers);
         for (_, value) in &mut request.headers {
             let mut done = 0;
@@ -60,7 +71,7 @@ impl Shared {
                 mask.add(&secret);
             }
         }
-        self.send_granted(grants, request, &mask).await
+        Ok(mask)
     }
 
     pub(super) async fn secret_for(

@@ -16,6 +16,7 @@ mod schedule;
 #[cfg(test)]
 mod simulator;
 mod slice;
+mod stepper;
 mod sweep;
 mod threads;
 mod triggers;
@@ -39,6 +40,7 @@ use self::schedule::{Note, Scheduler};
 #[cfg(test)]
 pub(crate) use self::simulator::seam;
 pub(crate) use self::slice::handover;
+pub(crate) use self::stepper::{Outside, Stepper};
 use self::threads::GuestThreads;
 use self::warm::Warm;
 use crate::data_dir::Claim;
@@ -79,7 +81,7 @@ pub struct NodeConfig {
     /// How long finished runs, events that no run can still see, and unused versions stay. None is for ever.
     pub retention: Option<Duration>,
     /// For `hibernal test`.
-    pub observer: Option<Arc<dyn Observer>>,
+    pub observer: Option<Arc<Observer>>,
 }
 
 impl NodeConfig {
@@ -186,15 +188,7 @@ impl Claimed {
             notes: notes.clone(),
         };
         *engine.hub.waker.lock().expect("no panic holds this lock") = Some(waker);
-        let shared = Arc::new(Shared {
-            guest_threads: GuestThreads::start(if engine.store.is_shared() { 2 } else { 1 })?,
-            engine,
-            warm: Warm::default(),
-            config: Arc::new(config),
-            dispatcher: dispatch::Dispatcher::default(),
-            notes,
-            updates,
-        });
+        let shared = Shared::new(engine, config, notes, updates)?;
         let (mut chores, mut lease) = (JoinSet::new(), JoinSet::new());
         chores.spawn(
             shared
@@ -272,6 +266,23 @@ impl Drop for Node {
 }
 
 impl Shared {
+    fn new(
+        engine: Arc<Engine>,
+        config: NodeConfig,
+        notes: mpsc::UnboundedSender<Note>,
+        updates: broadcast::Sender<Update>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            guest_threads: GuestThreads::start(if engine.store.is_shared() { 2 } else { 1 })?,
+            engine,
+            warm: Warm::default(),
+            config: Arc::new(config),
+            dispatcher: dispatch::Dispatcher::default(),
+            notes,
+            updates,
+        }))
+    }
+
     /// Does a chore by which this node learns what others have changed.
     async fn keep_up(self: Arc<Self>, chore: for<'a> fn(&'a Engine) -> BoxFuture<'a, Result<()>>) {
         loop {

@@ -3,13 +3,16 @@
 //! minijinja's fuel pays for text as it is made, but for a list only by its slots. So `[a, a]`,
 //! forty times over, is cheap to make and endless to print or compare. Here the compiled code is
 //! given a check after each instruction that can make a list or a map, which charges for all that
-//! is in it. No value can then be walked for longer than its fuel paid for.
+//! is in it. No value can then be walked for longer than its fuel paid for. Some filters still walk
+//! what they are given for less than that, so the same checks also watch the CPU time.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use minijinja::machinery::{self, Instruction, Instructions, Token};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Rest, ValueOrKwargs};
+use minijinja::value::{Rest, StringInput, ValueOrKwargs};
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, filters,
 };
@@ -22,13 +25,29 @@ use crate::suggest::suggestion;
 pub const ONE: &str = "__one";
 const BYTES_PER_FUEL: usize = 64;
 const BYTES_PER_VALUE: usize = 16;
+const CPU_PER_FUEL: Duration = Duration::from_micros(2);
 
 const FILTERS: &str = "abs attr batch bool capitalize chain count d default dictsort e escape first \
     float format groupby indent int items join last length lines list lower map max min reject \
     rejectattr replace reverse round safe select selectattr sort split string sum title tojson trim \
     unique upper urlencode zip";
 /// These use their arguments once for each item.
-const REPEATING: [&str; 5] = ["map", "reject", "rejectattr", "select", "selectattr"];
+const REPEATING: [&str; 12] = [
+    "groupby",
+    "join",
+    "map",
+    "max",
+    "min",
+    "reject",
+    "rejectattr",
+    "select",
+    "selectattr",
+    "sort",
+    "sum",
+    "unique",
+];
+/// What `map` may pass on to one of those, and what `trim` may look for at each letter.
+const REPEATED_BYTES: usize = 256;
 const TESTS: &str = "boolean defined divisibleby endingwith eq equalto even false float ge \
     greaterthan gt in int integer iterable le lessthan lower lt mapping ne none number odd sameas \
     sequence startingwith string true undefined upper";
@@ -91,9 +110,41 @@ fn environment(fuel: u64) -> Environment<'static> {
     jinja.add_filter("urlencode", |value: &Value| {
         filters::urlencode(value).map(Value::from_safe_string)
     });
-    jinja.add_filter("$weigh", |state: &State, value: Value| {
-        weigh(state, &value, 1).map(|()| value)
+    jinja.add_filter("$weigh", |state: &mut State, value: Value| {
+        check_time(state)
+            .and_then(|()| weigh(state, &value, 1))
+            .map(|()| value)
     });
+    // These two would make all their parts first, and pay after.
+    jinja.add_filter(
+        "split",
+        |state: &State, text: &Value, by: Option<Arc<str>>, most: Option<i64>| {
+            let whole = text.as_str().unwrap_or_default();
+            let parts = by.as_deref().map_or_else(
+                || whole.split_whitespace().count(),
+                |by| whole.split(by).count(),
+            );
+            state
+                .consume_fuel(parts as u64)
+                .and_then(|()| filters::split(text, by, most))
+        },
+    );
+    jinja.add_filter("lines", |state: &State, text: &Value| {
+        let parts = text.as_str().unwrap_or_default().lines().count();
+        state
+            .consume_fuel(parts as u64)
+            .and_then(|()| filters::lines(text))
+    });
+    jinja.add_filter(
+        "trim",
+        |text: StringInput<'_>, letters: Option<Cow<'_, str>>| match letters
+            .as_ref()
+            .is_some_and(|letters| letters.len() > REPEATED_BYTES)
+        {
+            true => Err(invalid("trim is given too many letters")),
+            false => Ok(filters::trim(text, letters)),
+        },
+    );
     jinja.add_filter("$product", |value: Value| match value.as_object() {
         Some(_) => Err(invalid("a list cannot be multiplied")),
         None => Ok(value),
@@ -127,6 +178,16 @@ fn print(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error
         _ => (filters::urlencode(&text)?.replace('/', "%2F")).replace("%3A", ":"),
     };
     Ok(out.write_str(&encoded)?)
+}
+
+fn check_time(state: &mut State) -> Result<(), Error> {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    let now = Duration::try_from(now).unwrap_or_default();
+    let allowed = CPU_PER_FUEL * state.env().fuel().unwrap_or(0) as u32;
+    match now - *state.get_or_insert_extension(now) > allowed {
+        true => Err(ErrorKind::OutOfFuel.into()),
+        false => Ok(()),
+    }
 }
 
 /// Charges `times` over for all that is in a list or a map.
@@ -168,8 +229,11 @@ fn repeating(state: &mut State, arguments: Rest<ValueOrKwargs>) -> Result<Value,
     };
     let name = name.as_str().unwrap_or_default();
     let inner = rest.first().and_then(Value::as_str).unwrap_or_default();
-    if name == "map" && REPEATING.iter().any(|name| inner.contains(name)) {
-        return Err(invalid(format!("map cannot apply {inner:.40}")));
+    let is_large = || !to_json(&rest.into()).is_ok_and(|json| json.len() <= REPEATED_BYTES);
+    if name == "map" && REPEATING.iter().any(|name| inner.contains(name)) && is_large() {
+        return Err(invalid(format!(
+            "map cannot apply {inner:.40} with so large an argument"
+        )));
     }
     let length = list
         .len()

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hibernal_engine::Manifest;
 
 use super::{plugin, programs};
 use crate::client::Connection;
@@ -16,14 +17,16 @@ pub struct Args {
 
 pub async fn check(args: &Args) -> Result<()> {
     if programs::is_yaml(&args.path) {
-        programs::sources(&args.path, None, async || {
+        let sources = programs::sources(&args.path, None, async || {
             args.connection.workflow_names().await
         })
         .await?;
-        return Ok(terminal::line(format_args!(
+        terminal::line(format_args!(
             "{} is a workflow file that can be deployed",
             args.path.display()
-        ))?);
+        ))?;
+        let own = sources.last().and_then(|own| own.file.as_ref());
+        return own.map_or(Ok(()), |file| print_asks(&file.manifest));
     }
     let checked = hibernal_engine::check(&plugin::component(&args.path)?)?;
     terminal::line(format_args!(
@@ -34,7 +37,11 @@ pub async fn check(args: &Args) -> Result<()> {
     for interface in &checked.imports {
         terminal::line(format_args!("  imports {interface}"))?;
     }
-    for grant in checked.manifest.asks().flags() {
+    print_asks(&checked.manifest)
+}
+
+fn print_asks(manifest: &Manifest) -> Result<()> {
+    for grant in manifest.asks().flags() {
         terminal::line(format_args!("  asks for {grant}"))?;
     }
     Ok(())

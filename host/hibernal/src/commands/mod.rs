@@ -12,5 +12,6 @@ pub mod send;
 pub mod serve;
 pub mod start;
 pub mod tenant;
+pub mod test;
 pub mod when;
 pub mod workflows;

@@ -207,7 +207,7 @@ const RULE: &Shape = &Shape::Object(
 );
 const CANCEL: &Shape = &Shape::Object(
     &object(
-        "a rule",
+        "a cancelling event",
         &[
             key("event", NAME, "Its name").required(),
             key(
@@ -239,7 +239,7 @@ const POLL: &Shape = &Shape::Object(&object(
     ],
 ));
 const DECLARED: &Shape = &Shape::Object(&object(
-    "an event",
+    "a declared event",
     &[
         key("key", TEXT, "Says what its key should be"),
         key("fields", EVENT_FIELDS, "Its fields, with their kinds"),

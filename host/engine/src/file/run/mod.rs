@@ -76,6 +76,8 @@ struct Slice<'a> {
     made: Vec<u32>,
     /// Those that branches have stopped at.
     open: Vec<u32>,
+    /// While a request's headers are worked out, a secret is a reference that is filled in as it leaves.
+    hides_secrets: bool,
     began: Instant,
     steps: usize,
     is_cut_short: bool,
@@ -124,6 +126,7 @@ impl Instance {
             lanes: Vec::new(),
             made: Vec::new(),
             open: Vec::new(),
+            hides_secrets: false,
             began: Instant::now(),
             steps: 0,
             is_cut_short: false,

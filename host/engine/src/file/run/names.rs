@@ -7,7 +7,7 @@ use super::stop::{Flow, Stop};
 use super::values::{Cell, PIECE_BYTES, below};
 use crate::Json;
 use crate::file::tree::{Arg, Fields, Step};
-use crate::guest::Context;
+use crate::guest::{Context, Host};
 use crate::template::{Budget, Template, Value, from_json, to_json};
 
 #[derive(Clone)]
@@ -36,11 +36,14 @@ impl<'a> Slice<'a> {
 
     /// Null if there is none.
     pub(super) fn value(&mut self, arg: Option<&Arg>) -> Flow<Value> {
-        let (Some(arg), mut budget) = (arg, Budget::for_step()) else {
-            return Ok(().into());
-        };
+        arg.map_or(Ok(().into()), |arg| {
+            self.value_within(arg, &mut Budget::for_step())
+        })
+    }
+
+    pub(super) fn value_within(&mut self, arg: &Arg, budget: &mut Budget) -> Flow<Value> {
         arg.value(&mut |template, shape, at| {
-            let value = template.evaluate(&self.context(template)?, &mut budget);
+            let value = template.evaluate(&self.context(template)?, budget);
             value
                 .and_then(|value| shape.fit(value))
                 .map_err(Stop::at(at))
@@ -170,7 +173,12 @@ impl<'a> Slice<'a> {
                 cell.map(|cell| slice.values.get(&cell, paths)).transpose()
             })?,
             ("secrets", _) => self.members(paths, [].iter(), |slice, name, _| {
-                Ok(Some(slice.host.read_secret(&name.parse()?)?.into()))
+                let read = if slice.hides_secrets {
+                    Host::secret_reference
+                } else {
+                    Host::read_secret
+                };
+                Ok(Some(read(slice.host, &name.parse()?)?.into()))
             })?,
             _ => return Ok(None),
         }))

@@ -13,7 +13,7 @@ use crate::file::tree::{Arg, Fields, Step};
 use crate::guest::Condition;
 use crate::guest::http::{ErrorCode, Request, Response, Timeouts};
 use crate::guest::workflow::{Draft, mail, run};
-use crate::template::to_json;
+use crate::template::{Budget, Value, to_json};
 use crate::{Call, Code, Json, Result};
 
 #[derive(Serialize)]
@@ -51,7 +51,14 @@ fn pairs(it: &Fields, key: &str) -> Vec<(String, String)> {
 impl Slice<'_> {
     /// The note lists the statuses that are accepted.
     pub(super) fn send_request(&mut self, arg: &Arg) -> Flow<(Own<Condition>, String)> {
-        let it = self.fields(arg)?;
+        let (mut budget, mut fields) = (Budget::for_step(), Vec::new());
+        for (key, arg) in arg.entries() {
+            self.hides_secrets = key == "headers";
+            let value = self.value_within(arg, &mut budget);
+            self.hides_secrets = false;
+            fields.push((key, value?));
+        }
+        let it = Fields(Value::from_pairs(fields));
         // Bounds all that is copied below.
         to_json(&it.0).map_err(Stop::at(arg.at))?;
         let (mut url, query) = (http_url(&it.string("url"))?, pairs(&it, "query"));

@@ -63,7 +63,7 @@ pub enum Path {
 }
 
 impl Path {
-    pub fn follow(self) -> Stage {
+    pub(super) fn follow(self) -> Stage {
         Stage::Following(self, Place::default())
     }
 }
@@ -303,10 +303,13 @@ impl<'a> Slice<'a> {
     }
 
     /// `how` is empty as a step begins.
-    pub(super) fn observe(&self, step: &Step, how: &str) {
+    pub(super) fn observe(&self, step: &Step, how: &'static str) {
         let context = &self.host.context;
         if let Some(observer) = &context.config.observer {
-            observer.step(&context.stored.run, &context.run.workflow, &step.id, how);
+            // One that can time out is told of as it ends.
+            if !(how.is_empty() && step.can_time_out()) {
+                observer.passed(context, &step.id, how);
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::cursors::Cursors;
-use self::judge::{Allotted, Verdict};
+use self::judge::{Allotted, End, Verdict};
 pub use self::park::Wait;
 use super::Host;
 use crate::event::{self, Matcher};
@@ -247,6 +247,16 @@ impl Host {
 
     fn end(&mut self, verdict: Verdict, now: Time) -> Result<Ended> {
         let id = verdict.id;
+        if let (Some(observer), condition @ Condition { ended: None, .. }) =
+            (&self.context.config.observer, self.get(id)?)
+            && !matches!(verdict.end, End::Cancelled)
+        {
+            observer.ended(
+                &self.context,
+                condition,
+                matches!(verdict.end, End::TimedOut),
+            );
+        }
         self.note_wake(verdict.cause(), verdict.how())?;
         self.record(verdict, now)?;
         Ok(self

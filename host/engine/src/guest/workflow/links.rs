@@ -267,7 +267,10 @@ pub fn mint(host: &mut Host, name: Name, kind: LinkKind) -> Result<String> {
     }
     let token = link::token(host.context.stored.run.tenant, &rand::random());
     if let Some(observer) = &host.context.config.observer {
-        observer.link(&name, &token, &kind);
+        observer
+            .seen()
+            .links
+            .push((name.clone(), token.clone(), kind.clone()));
     }
     let asks = (!matches!(kind, LinkKind::Callback(_))).then(|| name.clone());
     let new_round = || Round {

@@ -134,7 +134,10 @@ pub fn send(host: &mut Host, draft: Borrow<Draft>) -> Result<(String, Own<Condit
         .date(host.now().to_utc().into());
     let message = draft.build(headers.from(sender))?;
     if let Some(observer) = &host.context.config.observer {
-        observer.mail(message_id.as_str(), draft);
+        observer
+            .seen()
+            .mail
+            .push((message_id.to_string(), draft.clone()));
     }
     let (envelope, message) = (message.envelope(), message.formatted());
     limits::check_bytes(message.len(), limits::MAIL_BYTES, "the mail")?;
