@@ -243,8 +243,8 @@ impl Plugins {
                     .compilers
                     .run(tenant, Job::Compile, code.clone())
                     .await?;
-                // SAFETY: this program has just made it of that code, and both use `settings`.
                 blocking(move || {
+                    // SAFETY: this program has just made it of that code, and both use `settings`.
                     unsafe { runtime.keep(&code, &compiled, &LINKER) }.map_err(cannot_load)
                 })
                 .await?
