@@ -70,10 +70,11 @@ fn f15_a_payload_is_kept_exactly_or_refused_at_the_door() {
 #[test]
 fn f15_a_result_past_the_limit_fails_the_run() {
     let script = json!([{"write": "big", "text": ["x", JSON_LIMIT]}, {"read": "big"}]);
-    let host = Host::sqlite();
-    host.script("run", script)
-        .fails("the step's result is larger than 16 MiB");
-    assert_eq!(host.show("run")["failure"]["code"], "too-large");
+    for host in Host::both() {
+        host.script("run", script.clone())
+            .fails("the step's result is larger than 16 MiB");
+        assert_eq!(host.show("run")["failure"]["code"], "too-large");
+    }
 }
 
 #[test]
