@@ -9,7 +9,6 @@ use super::every_wait;
 use crate::harness::*;
 
 #[test]
-#[ignore]
 fn every_releases_fixture_resumes() {
     let files = fs::read_dir(guests::source("tests/fixtures")).unwrap();
     let mut files = Vec::from_iter(files.map(|file| file.unwrap().path()));
