@@ -226,3 +226,40 @@ fn the_sample_of_a_language_parks_on_its_signal(language: &str) {
         .says("signal approve")
         .kill();
 }
+
+#[test]
+fn each_link_between_pages_leads_somewhere() {
+    let anchor = |heading: &str| {
+        let letters = heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-");
+        letters.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    let mut broken = Vec::new();
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split_once(')').unwrap().0);
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, part) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
+            let has_part = |text: String| {
+                text.lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == part)
+            };
+            if !(file.exists() && (part.is_empty() || fs::read_to_string(file).is_ok_and(has_part)))
+            {
+                broken.push(format!("{}: {target}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
