@@ -96,6 +96,10 @@ fn what_is_not_yaml_is_refused_with_its_place() {
         (b"steps:\n  - log: a\n - log: b\n", "3:2: this is not YAML"),
         (b"steps:\n  - log: Gr\xfc\xdfe\n", "2:12: this is not UTF-8"),
         (b"steps: []\n---\nsteps: []\n", "3:1: a second document"),
+        (
+            b"name:\xc2\xa0a\nsteps: []\n",
+            "line 1 has a no-break space",
+        ),
         (b"# nothing\n", "1:1: the file is empty"),
         (
             b"- wait: 1s\n",

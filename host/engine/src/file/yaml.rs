@@ -73,13 +73,7 @@ pub fn parse(text: &str, mistakes: &mut Mistakes) -> Result<Rc<Node>, Mistakes> 
     let mut builder = Builder {
         events: Parser::new_from_str(text).map(|event| match event {
             Ok((event, span)) => Ok((event, position(&span.start))),
-            Err(error) => Err(Mistakes::one(
-                position(error.marker()),
-                format!(
-                    "this is not YAML: {}; check the indentation, and quote text that has `: ` or a template in it",
-                    error.info()
-                ),
-            )),
+            Err(error) => Err(not_yaml(text, position(error.marker()), &error.info())),
         }),
         anchors: HashMap::new(),
         size: Size::default(),
@@ -99,6 +93,23 @@ pub fn parse(text: &str, mistakes: &mut Mistakes) -> Result<Rc<Node>, Mistakes> 
         }
     }
     document.ok_or_else(|| Mistakes::one(Position::START, "the file is empty"))
+}
+
+/// A no-break space, as comes with text that is copied from a page, looks like a space and is none.
+fn not_yaml(text: &str, at: Position, cause: &str) -> Mistakes {
+    let is_misplaced = |line: &str| {
+        line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}')
+    };
+    let advice = match text.lines().take(at.line).position(is_misplaced) {
+        Some(line) => format!(
+            "line {} has a no-break space; type a plain one in its place",
+            line + 1
+        ),
+        None => {
+            "check the indentation, and quote text that has `: ` or a template in it".to_owned()
+        }
+    };
+    Mistakes::one(at, format!("this is not YAML: {cause}; {advice}"))
 }
 
 fn position(marker: &Marker) -> Position {
