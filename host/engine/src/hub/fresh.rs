@@ -11,6 +11,8 @@ use crate::RunKey;
 use crate::store::Due;
 
 pub const MAX_ROWS: usize = 512;
+/// A larger one is left out, since its run may well be warm.
+pub const SNAPSHOT_BYTES: i64 = 1200;
 /// Bounds how long another process's change goes unseen.
 const MAX_AGE: Duration = Duration::from_millis(50);
 

@@ -23,7 +23,7 @@ impl Shared {
             held.as_ref().map(|held| held.version),
             self.engine.hub.fresh.take(run),
         );
-        // A fresh row has no snapshot, and only the database can say that a run is not due.
+        // A fresh row has no large snapshot, and only the database can say that a run is not due.
         let now = self.engine.clock.now();
         let serves = |due: &Due| {
             // A timeout counts only by a row that was read after it.
@@ -32,7 +32,7 @@ impl Shared {
             } else {
                 now
             };
-            (due.version == 0 || Some(due.version) == held_version)
+            (due.version == 0 || due.snapshot.is_some() || Some(due.version) == held_version)
                 && due.wake_at.is_some_and(|time| time <= known_to)
         };
         let due = match fresh.filter(|due| serves(due)) {

@@ -77,7 +77,7 @@ pub(super) async fn due(
     db: impl Db<'_>,
     run: &RunKey,
     held_version: Option<i64>,
-    with_snapshot: bool,
+    most_snapshot_bytes: i64,
     now: Time,
 ) -> Result<Option<Due>> {
     let sql = "SELECT workflow, state, grants, r.program, business_key, parent, root, depth, status,
@@ -87,13 +87,19 @@ pub(super) async fn due(
                        CASE WHEN version = 0 THEN (SELECT input FROM inputs
                            WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096) END AS input,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
-                       CASE WHEN version <> $3 AND $4 = 1 THEN snapshot END AS snapshot
+                       CASE WHEN version <> $3 AND octet_length(snapshot) <= $4 THEN snapshot END AS snapshot
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant
                    JOIN workflows w ON w.tenant = r.tenant AND w.name = r.workflow
                    WHERE r.tenant = $1 AND run = $2";
-    run_sql!(sql, run, held_version.unwrap_or(-1), with_snapshot, now)
-        .one(db)
-        .await
+    run_sql!(
+        sql,
+        run,
+        held_version.unwrap_or(-1),
+        most_snapshot_bytes,
+        now
+    )
+    .one(db)
+    .await
 }
 
 impl Store {
@@ -103,7 +109,7 @@ impl Store {
         held_version: Option<i64>,
         now: Time,
     ) -> Result<Option<Due>> {
-        due(&self.pool, run, held_version, true, now).await
+        due(&self.pool, run, held_version, i64::MAX, now).await
     }
 
     pub async fn status(&self, run: &RunKey) -> Result<Status> {

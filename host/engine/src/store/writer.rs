@@ -10,84 +10,14 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::checkpoint::Checkpoints;
 use super::db::{Connection, Dialect, Pool, closed};
-use super::{Due, NodeId, refusable, runs};
+use super::write::{Noted, Tx, Write};
+use super::{Due, refusable, runs};
 use crate::hub::{Hub, fresh};
 use crate::quotas::Meters;
-use crate::{Change, Clock, Code, Error, Name, Result, RunKey, Status, TenantId, Time};
+use crate::{Clock, Error, Name, Result, RunKey, TenantId};
 
 const MAX_BATCH_WRITES: usize = 256;
 const MAX_BATCH_BYTES: usize = 4 << 20;
-
-/// A change to the database.
-///
-/// It may be applied again after a rollback. If it refuses, it does so before it has
-/// changed anything, since the rest of its batch goes on.
-pub trait Write: Send + Sync + 'static {
-    type Output: Send + 'static;
-
-    /// No other node writes for this tenant meanwhile, so what the write reads stays true.
-    fn tenant(&self) -> TenantId;
-
-    fn apply(&self, tx: &mut Tx<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
-
-    /// The run, if that run's row lock is all that the write needs. Such writes go on side by side.
-    fn only_run(&self) -> Option<&Name> {
-        None
-    }
-
-    /// Roughly, where it can be large.
-    fn bytes(&self) -> usize {
-        0
-    }
-}
-
-pub struct Tx<'a> {
-    connection: &'a Connection,
-    pub(super) meters: &'a Meters,
-    noted: Noted,
-    holds_tenant: bool,
-    wants_tenant: bool,
-    /// Read as each write begins, so that times are in the order of the writes.
-    pub now: Time,
-    /// This process.
-    pub node: NodeId,
-}
-
-#[derive(Default)]
-struct Noted {
-    changes: Vec<Change>,
-    due_soon: Vec<RunKey>,
-}
-
-impl<'a> Tx<'a> {
-    /// For a write that finds it needs more than its one run. It refuses, and is applied again with the tenant's lock.
-    pub(super) fn hold_tenant(&mut self) -> Result<()> {
-        self.wants_tenant = !self.holds_tenant;
-        self.holds_tenant
-            .then_some(())
-            .ok_or_else(|| Code::Conflict.error("postponed"))
-    }
-
-    pub(super) fn is_due_soon(&mut self, run: &RunKey) {
-        self.noted.due_soon.push(run.clone());
-    }
-
-    pub(super) fn db(&self) -> &'a Connection {
-        self.connection
-    }
-
-    /// Announced once the transaction has committed.
-    pub(super) fn changed(&mut self, run: &RunKey, status: Option<Status>, due: bool) {
-        if due {
-            self.is_due_soon(run);
-        }
-        self.noted.changes.push(Change {
-            run: run.clone(),
-            status,
-            due,
-        });
-    }
-}
 
 type Applying<'a> = Pin<Box<dyn Future<Output = Result<Noted>> + Send + 'a>>;
 type Batch = Vec<Box<dyn Queued>>;
@@ -310,9 +240,15 @@ impl Committer {
         });
         let read = |run| async move {
             Ok::<_, Error>(
-                runs::due(&self.connection, &run, None, false, self.clock.now())
-                    .await?
-                    .map(|due| (run, due)),
+                runs::due(
+                    &self.connection,
+                    &run,
+                    None,
+                    fresh::SNAPSHOT_BYTES,
+                    self.clock.now(),
+                )
+                .await?
+                .map(|due| (run, due)),
             )
         };
         Ok(try_join_all(due_soon.into_iter().map(read))

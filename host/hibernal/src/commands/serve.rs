@@ -95,12 +95,17 @@ pub async fn serve(args: Args) -> Result<()> {
         .merge(mcp::routes(Client::in_process(api.clone(), "")))
         .fallback_service(api);
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    // On a worker, where its connections go too. A plain router would be built again for each.
+    let mut serving = tokio::spawn(
+        axum::serve(listener, routes.with_state(()).into_make_service()).into_future(),
+    );
     tokio::select! {
-        served = axum::serve(listener, routes) => served?,
+        served = &mut serving => served??,
         () = report_trouble(updates) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
+    serving.abort();
     tracing::info!("stopping; parked runs go on at the next start");
     _ = tokio::time::timeout(drain + CLOSE_WITHIN, async {
         node.finish_within(drain).await;

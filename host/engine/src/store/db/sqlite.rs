@@ -96,11 +96,7 @@ impl Shape {
             number.parse::<usize>().ok()?.checked_sub(1)
         };
         Self {
-            columns: statement
-                .column_names()
-                .into_iter()
-                .map(str::to_owned)
-                .collect(),
+            columns: statement.column_names().map(str::to_owned).collect(),
             parameters: (1..=statement.parameter_count())
                 .map(|index| position(index).expect("parameters are $1, $2 and so on"))
                 .collect(),
