@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Code, Result, TenantId, limits};
@@ -48,13 +49,29 @@ impl Default for Quotas {
 #[serde(deny_unknown_fields)]
 pub struct QuotaChange {
     #[schema(maximum = 4294967295u32)]
+    #[serde(default, deserialize_with = "whole")]
     pub live_runs: Option<u32>,
     #[schema(maximum = 4294967295u32)]
+    #[serde(default, deserialize_with = "whole")]
     pub stored_mib: Option<u32>,
     #[schema(maximum = 4294967295u32)]
+    #[serde(default, deserialize_with = "whole")]
     pub requests_per_second: Option<u32>,
     #[schema(maximum = 4294967295u32)]
+    #[serde(default, deserialize_with = "whole")]
     pub mails_per_hour: Option<u32>,
+}
+
+/// JSON Schema counts `5.0` as an integer, and some clients write numbers so.
+fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    let read = |number: f64| match f64::from(number as u32) == number {
+        true => Ok(number as u32),
+        false => Err(D::Error::custom(format!(
+            "a quota is a whole number from 0 to {}",
+            u32::MAX
+        ))),
+    };
+    Option::deserialize(from)?.map(read).transpose()
 }
 
 impl Quotas {

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::thread::scope;
+use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -45,11 +46,13 @@ fn a_node_wakes_and_watches_the_runs_that_another_has_in_memory() {
 #[test]
 fn f7_a_node_that_thaws_after_its_lease_commits_nothing_and_sends_nothing() {
     let ((mut frozen, other), mock) = (pair(&[]), Mock::echo());
-    let script = json!([{"signal": "go"}, {"compute_ms": 2000}, {"http": mock.url("/"), "method": "POST"}, {"increment": "count"}]);
+    let script = json!([{"signal": "go"}, {"compute_ms": 3000}, {"http": mock.url("/"), "method": "POST"}, {"increment": "count"}]);
     frozen.start("run", script);
     frozen.parked("run", "signal go");
     frozen.signal("run", "go");
-    let process = frozen.take_process().busy();
+    let process = frozen.take_process();
+    let begun = process.cpu_time() + Duration::from_millis(30);
+    wait_until("its slice computes", || process.cpu_time() > begun);
     process.signal(Signal::STOP);
     let ended = other.ended("run", "succeeded");
 
