@@ -25,11 +25,15 @@ const BYTES_PER_WRITE: usize = 256;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Quotas {
+    #[schema(format = Int64)]
     pub live_runs: u32,
+    #[schema(format = Int64)]
     pub stored_mib: u32,
     /// For each node. The API has this many, and links and webhooks as many again.
+    #[schema(format = Int64)]
     pub requests_per_second: u32,
     /// For each node.
+    #[schema(format = Int64)]
     pub mails_per_hour: u32,
 }
 
@@ -48,16 +52,16 @@ impl Default for Quotas {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuotaChange {
-    #[schema(maximum = 4294967295u32)]
+    #[schema(format = Int64, maximum = 4294967295u32)]
     #[serde(default, deserialize_with = "whole")]
     pub live_runs: Option<u32>,
-    #[schema(maximum = 4294967295u32)]
+    #[schema(format = Int64, maximum = 4294967295u32)]
     #[serde(default, deserialize_with = "whole")]
     pub stored_mib: Option<u32>,
-    #[schema(maximum = 4294967295u32)]
+    #[schema(format = Int64, maximum = 4294967295u32)]
     #[serde(default, deserialize_with = "whole")]
     pub requests_per_second: Option<u32>,
-    #[schema(maximum = 4294967295u32)]
+    #[schema(format = Int64, maximum = 4294967295u32)]
     #[serde(default, deserialize_with = "whole")]
     pub mails_per_hour: Option<u32>,
 }
