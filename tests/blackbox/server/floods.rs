@@ -51,7 +51,9 @@ fn assert_bounded(server: &Server, before: usize) {
 fn f17_a_flood_of_events_reaches_one_run_in_order() {
     const SENDERS: usize = 20;
     let events = size(400, 10_000);
-    for mut server in Server::both() {
+    for (host, quick_warm) in Host::both().zip([60, 0]) {
+        // The script keeps every event, so restoring it at each of 10,000 parks would outlast the test.
+        let mut server = Server::on(host, &[format!("--keep-warm={}s", size(quick_warm, 60))]);
         add_tenant(&server);
         server.crash();
         server.start(
