@@ -1,3 +1,7 @@
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -55,16 +59,44 @@ impl PartialEq for Json {
 /// Reads a request's body, or the like. `what` names it in an error.
 pub fn read<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    // serde would take a list for a struct, field by field.
-    if bytes.trim_ascii_start().starts_with(b"[") {
-        return Err(Code::InvalidInput.error(format!("{what} is a list, not an object")));
+    serde_json::from_slice(bytes)
+        .map(|Object(value)| value)
+        .map_err(|cause| {
+            let problem = if cause.is_data() {
+                "is not valid"
+            } else {
+                "is not JSON"
+            };
+            Code::InvalidInput.error(format!("{what} {problem}: {cause}"))
+        })
+}
+
+/// For each struct within a request, as `#[serde(deserialize_with)]`.
+pub fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    from.deserialize_map(Fields(PhantomData))
+}
+
+pub(crate) fn optional_object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(Option::deserialize(from)?.map(|Object(value)| value))
+}
+
+/// Left to itself, serde would also take a list for a struct, field by field.
+#[derive(Deserialize)]
+#[serde(transparent, bound = "T: Deserialize<'de>")]
+struct Object<T>(#[serde(deserialize_with = "object")] T);
+
+struct Fields<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
+    type Value = T;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("an object")
     }
-    serde_json::from_slice(bytes).map_err(|cause| {
-        let problem = if cause.is_data() {
-            "is not valid"
-        } else {
-            "is not JSON"
-        };
-        Code::InvalidInput.error(format!("{what} {problem}: {cause}"))
-    })
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(fields))
+    }
 }

@@ -61,7 +61,7 @@ pub use found::{Found, Position};
 pub use grants::{GrantChange, Grants, HostPattern, NamePattern, Range, SecretHeader};
 pub use hibernal_snapshot::Limits;
 pub use hub::Change;
-pub use json::{Json, read as read_json};
+pub use json::{Json, object, read as read_json};
 pub use link::{Callback, Link, LinkKind};
 pub use manifest::{Manifest, Overlap};
 pub use monitor::{export_traces, finish_traces, serve_request};

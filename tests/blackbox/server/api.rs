@@ -47,7 +47,10 @@ fn bad_requests_name_their_cause_and_change_nothing() {
         start().json("").refused(400, "invalid-input", "not JSON");
         start()
             .json(r#"["script"]"#)
-            .refused(400, "invalid-input", "not an object");
+            .refused(400, "invalid-input", "expected an object");
+        start()
+            .json(json!({"workflow": "script", "id": "a", "signal": ["go", 1]}))
+            .refused(400, "invalid-input", "expected an object");
         start()
             .json(json!({"workflow": "script", "inptu": 1}))
             .refused(400, "invalid-input", "unknown field `inptu`");

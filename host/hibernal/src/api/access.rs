@@ -64,7 +64,7 @@ pub struct NewTenant {
     /// UTC unless given.
     #[schema(example = "Europe/Berlin")]
     pub zone: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "hibernal_engine::object")]
     pub quotas: QuotaChange,
 }
 

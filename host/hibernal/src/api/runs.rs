@@ -240,6 +240,7 @@ async fn act(
 #[serde(deny_unknown_fields)]
 pub struct Bulk {
     /// An empty one matches every run.
+    #[serde(deserialize_with = "hibernal_engine::object")]
     pub filter: RunFilter,
     /// Only count the runs that it would apply to.
     #[serde(default)]
