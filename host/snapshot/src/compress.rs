@@ -1,14 +1,13 @@
-//! zstd, with contexts that are kept: making one costs more than a small snapshot does.
+//! LZ4, and zstd with contexts that are kept: making one costs more than a small snapshot does.
 
 use std::cell::RefCell;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail, ensure};
 use zstd::bulk::{Compressor, Decompressor};
 
 const LEVEL: i32 = 1;
-/// It makes no Huffman table, which for a small input is most of the work.
-const QUICK_LEVEL: i32 = -1;
-const SMALL_BYTES: usize = 4 << 10;
+/// No zstd frame starts with this.
+const LZ4: u8 = 0;
 
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> =
@@ -17,32 +16,22 @@ thread_local! {
 }
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
-    compress_at(LEVEL, bytes)
-}
-
-/// For what will not be stored for long.
-pub fn compress_quickly(bytes: &[u8]) -> Vec<u8> {
-    compress_at(
-        if bytes.len() <= SMALL_BYTES {
-            QUICK_LEVEL
-        } else {
-            LEVEL
-        },
-        bytes,
-    )
-}
-
-fn compress_at(level: i32, bytes: &[u8]) -> Vec<u8> {
-    let compress = |zstd: &mut Compressor<'_>| {
-        zstd.set_compression_level(level)
-            .and_then(|()| zstd.compress(bytes))
-    };
     COMPRESSOR
-        .with_borrow_mut(compress)
+        .with_borrow_mut(|zstd| zstd.compress(bytes))
         .expect("any bytes compress")
 }
 
+/// For what will not be stored for long. Making zstd's tables is most of its work on a small input.
+pub fn compress_quickly(bytes: &[u8]) -> Vec<u8> {
+    [&[LZ4][..], &lz4_flex::block::compress_prepend_size(bytes)].concat()
+}
+
 pub fn decompress(bytes: &[u8], max_bytes: usize) -> Result<Vec<u8>> {
+    if let Some((&LZ4, block)) = bytes.split_first() {
+        let (size, block) = lz4_flex::block::uncompressed_size(block).map_err(Error::msg)?;
+        ensure!(size <= max_bytes, "it is larger than a save could be");
+        return lz4_flex::block::decompress(block, size).map_err(Error::msg);
+    }
     match zstd::zstd_safe::get_frame_content_size(bytes) {
         Ok(Some(size)) if size <= max_bytes as u64 => {
             Ok(DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(bytes, size as usize))?)

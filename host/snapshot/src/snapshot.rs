@@ -2,7 +2,7 @@
 //!
 //! A save is a *root*, written whole each time, and *pieces* of memory, each written
 //! once and named by later roots for as long as it is needed. A small instance has
-//! no pieces. The root is a format number, then a [`Snapshot`] in postcard under zstd.
+//! no pieces. The root is a format number, then a [`Snapshot`] in postcard, compressed.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -72,7 +72,7 @@ impl<T: Host> Instance<T> {
         self.save_with(host_state, compress)
     }
 
-    /// As [`Self::save`], for a short wait: a small root takes less time, and is larger.
+    /// As [`Self::save`], for a short wait: the root takes less time, and is larger.
     pub fn save_briefly(&mut self, host_state: Vec<u8>) -> Result<Save> {
         self.save_with(host_state, compress_quickly)
     }

@@ -5,6 +5,9 @@
 //! root they go into a piece. Such a save also moves the live pages out of pieces that
 //! are small or stale, about as many bytes as it wrote. So a run stores about twice its
 //! live pages at most, and no save does much more than its share.
+//!
+//! A language's runtime changes a few words in each of many pages. So a small instance keeps
+//! copies of its stored pages, and a loose one of those is only a *delta* from its copy.
 
 mod image;
 mod page;
@@ -20,18 +23,19 @@ use wasmtime::{AsContextMut, Memory};
 use xxhash_rust::xxh3::xxh3_128;
 
 pub(crate) use self::image::Image;
-use self::page::{MAX_RECORD_BYTES, PAGE_BYTES, Page, PageKey, Record};
-use self::pieces::{Pieces, Version};
+use self::page::{Base, MAX_RECORD_BYTES, PAGE_BYTES, Page, PageKey, Record};
+use self::pieces::{Known, Pieces, Version};
 use self::written::Written;
 use crate::compress::{compress, decompress};
 
 const MAX_LOOSE_BYTES: usize = 16 << 10;
+const MAX_DELTA_BYTES: usize = 32 << 10;
 const MAX_PIECE_PAGES: usize = 128;
 /// What a save may move even if less than this changed.
 const MIN_MOVE_BYTES: usize = 32 << 10;
 
-/// From this many stored pages on, hashing them all at each save costs more than
-/// having the kernel note writes.
+/// From this many stored pages on, comparing them all at each save costs more than
+/// having the kernel note writes, and no more copies are kept.
 const WATCH_FROM_PAGES: usize = 1024;
 
 /// Below 2^63. An instance's count up from a random one.
@@ -47,7 +51,7 @@ pub struct Piece {
 pub(crate) struct Manifest {
     /// In WebAssembly pages.
     pub sizes: Vec<u32>,
-    /// Oldest first. A later piece overrides an earlier one, and loose pages override all.
+    /// Oldest first. A later piece overrides an earlier one, and loose pages go on top.
     #[serde(with = "pieces::gaps")]
     pub pieces: Vec<PieceId>,
     #[serde(with = "serde_bytes")]
@@ -67,7 +71,8 @@ fn page_of<'a>(memories: &[&'a [u8]], key: PageKey) -> &'a Page {
 
 impl Tracker {
     pub fn resident_bytes(&self) -> usize {
-        (self.pieces.pages() + self.loose.len()) * PAGE_BYTES
+        let stored = self.pieces.pages();
+        (stored + stored.min(WATCH_FROM_PAGES) + self.loose.len()) * PAGE_BYTES
     }
 
     /// Gives the manifest, the pieces that it adds, and those that it no longer needs.
@@ -77,14 +82,16 @@ impl Tracker {
         image: &Image,
     ) -> (Manifest, Vec<Piece>, Vec<PieceId>) {
         self.find_loose(memories, image);
-        let (loose, added, removed) = match self.encode_loose(memories, image) {
-            Some(loose) => (loose, Vec::new(), Vec::new()),
-            None => (
-                Vec::new(),
-                self.flush(memories, image),
-                self.pieces.remove_dead(),
-            ),
-        };
+        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        let (mut loose, outgrown) = self.encode_loose(memories, image);
+        if !outgrown.is_empty() {
+            added = self.flush(&outgrown, memories, image);
+            // That may have moved loose pages too, or made the instance large.
+            let outgrown;
+            (loose, outgrown) = self.encode_loose(memories, image);
+            self.store(&outgrown, memories, image, &mut added);
+            removed = self.pieces.remove_dead();
+        }
         self.watch_if_large(memories.iter().copied());
         let manifest = Manifest {
             sizes: memories
@@ -103,7 +110,7 @@ impl Tracker {
                 let key = PageKey::new(index, page);
                 let page = page_of(memories, key);
                 let changed = match self.pieces.newest(key) {
-                    Some(stored) => stored.hash != Some(xxh3_128(page)),
+                    Some(stored) => !stored.known.is(page),
                     None => page != image.page(key),
                 };
                 _ = if changed {
@@ -117,28 +124,49 @@ impl Tracker {
 
     /// Only while every page is accounted for, since earlier writes are forgotten.
     fn watch_if_large<'a>(&mut self, memories: impl Iterator<Item = &'a [u8]>) {
-        if self.pieces.pages() >= WATCH_FROM_PAGES {
+        if self.is_large() {
             memories.for_each(|memory| self.written.watch(memory));
         }
     }
 
-    /// None if they have outgrown the root.
-    fn encode_loose(&self, memories: &[&[u8]], image: &Image) -> Option<Vec<u8>> {
-        let mut records = Vec::new();
-        for &key in &self.loose {
-            page::encode(&mut records, key, page_of(memories, key), image.page(key));
-            if records.len() > MAX_LOOSE_BYTES {
-                return None;
+    fn is_large(&self) -> bool {
+        self.pieces.pages() >= WATCH_FROM_PAGES
+    }
+
+    fn note(&self, stored: &Page) -> Known {
+        match self.is_large() {
+            true => Known::Hash(xxh3_128(stored)),
+            false => Known::Copy(Box::new(*stored)),
+        }
+    }
+
+    /// Gives the records for the root, and the pages that have outgrown it: the deltas, the others, or both.
+    fn encode_loose(&self, memories: &[&[u8]], image: &Image) -> (Vec<u8>, Vec<PageKey>) {
+        let base = |key| match self.pieces.newest(key).map(|stored| &stored.known) {
+            Some(Known::Copy(copy)) if !self.is_large() => Base::Stored(copy),
+            _ => Base::Image(image.page(key)),
+        };
+        let (deltas, others): (Vec<_>, Vec<_>) =
+            (self.loose.iter().copied()).partition(|&key| matches!(base(key), Base::Stored(_)));
+        let (mut records, mut outgrown) = (Vec::new(), Vec::new());
+        for (keys, most_bytes) in [(others, MAX_LOOSE_BYTES), (deltas, MAX_DELTA_BYTES)] {
+            let start = records.len();
+            let fits = keys.iter().all(|&key| {
+                page::encode(&mut records, key, page_of(memories, key), base(key));
+                records.len() - start <= most_bytes
+            });
+            if !fits {
+                records.truncate(start);
+                outgrown.extend(keys);
             }
         }
-        Some(records)
+        (records, outgrown)
     }
 
     /// Moved pages get pieces of their own. Beside pages that change often they would soon move again.
-    fn flush(&mut self, memories: &[&[u8]], image: &Image) -> Vec<Piece> {
+    fn flush(&mut self, changed: &[PageKey], memories: &[&[u8]], image: &Image) -> Vec<Piece> {
         let mut added = Vec::new();
-        let changed = Vec::from_iter(std::mem::take(&mut self.loose));
-        let bytes = self.store(&changed, memories, image, &mut added);
+        let bytes = self.store(changed, memories, image, &mut added);
         let moved = self
             .pieces
             .pages_to_move(added[0].id, bytes.max(MIN_MOVE_BYTES));
@@ -159,14 +187,15 @@ impl Tracker {
             records.clear();
             for &key in keys {
                 let (page, start) = (page_of(memories, key), records.len());
-                page::encode(&mut records, key, page, image.page(key));
-                let (bytes, hash) = (records.len() - start, Some(xxh3_128(page)));
+                page::encode(&mut records, key, page, Base::Image(image.page(key)));
+                let (bytes, known) = (records.len() - start, self.note(page));
+                self.loose.remove(&key);
                 self.pieces.add(
                     key,
                     Version {
                         piece: id,
                         bytes,
-                        hash,
+                        known,
                     },
                 );
             }
@@ -193,24 +222,39 @@ impl Tracker {
                 memory.grow(&mut store, growth.context("a saved memory is too small")?)?;
             }
         }
-        let mut records = &manifest.loose[..];
+        let (mut records, mut deltas) = (&manifest.loose[..], Vec::new());
         while let Some(record) = Record::read(&mut records)? {
-            record.apply(page_in(&mut store, memories, record.key)?);
-            self.loose.insert(record.key);
+            if record.is_delta {
+                deltas.push(record);
+            } else {
+                record.apply(page_in(&mut store, memories, record.key)?);
+                self.loose.insert(record.key);
+            }
         }
         for &piece in manifest.pieces.iter().rev() {
             let bytes = decompress(&read(piece)?, MAX_PIECE_PAGES * MAX_RECORD_BYTES);
             let bytes = bytes.context("a piece of the snapshot is damaged")?;
             let mut records = &bytes[..];
             while let Some(record) = Record::read(&mut records)? {
-                let (key, bytes, mut hash) = (record.key, record.bytes(), None);
+                let (key, bytes, mut known) = (record.key, record.bytes(), Known::Nothing);
                 if !self.loose.contains(&key) && self.pieces.newest(key).is_none() {
                     let page = page_in(&mut store, memories, key)?;
                     record.apply(page);
-                    hash = Some(xxh3_128(page));
+                    known = self.note(page);
                 }
-                self.pieces.add(key, Version { piece, bytes, hash });
+                self.pieces.add(
+                    key,
+                    Version {
+                        piece,
+                        bytes,
+                        known,
+                    },
+                );
             }
+        }
+        for delta in deltas {
+            delta.apply(page_in(&mut store, memories, delta.key)?);
+            self.loose.insert(delta.key);
         }
         self.watch_if_large(memories.iter().map(|memory| memory.data(&store)));
         Ok(())

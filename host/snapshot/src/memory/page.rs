@@ -1,8 +1,8 @@
-//! One page of memory, written as its difference from the image.
+//! One page of memory, written as its difference from the image, or from its stored version.
 //!
-//! A record is the page's key (`u32`), a byte with a bit for each eighth of the page
+//! A record is the page's key (`u32`, with the top bit set for the latter), a byte with a bit for each eighth of the page
 //! that differs, and for each such eighth a `u64` with a bit for each 8-byte word
-//! that differs, followed by those words XORed with the image. All are little-endian.
+//! that differs, followed by those words XORed with the base. All are little-endian.
 //! Leaving the equal words out first spares zstd most of its work.
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 pub const PAGE_BYTES: usize = 4096;
 pub const MAX_RECORD_BYTES: usize = HEAD_BYTES + 8 * 8 + PAGE_BYTES;
 const HEAD_BYTES: usize = 4 + 1;
+const IS_DELTA: u32 = 1 << 31;
 const PART_BYTES: usize = PAGE_BYTES / 8;
 
 pub type Page = [u8; PAGE_BYTES];
@@ -33,26 +34,36 @@ impl PageKey {
     }
 }
 
-pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, image: &Page) {
-    out.extend(key.0.to_le_bytes());
+pub enum Base<'a> {
+    Image(&'a Page),
+    Stored(&'a Page),
+}
+
+pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, base: Base<'_>) {
+    let (base, flag) = match base {
+        Base::Image(image) => (image, 0),
+        Base::Stored(stored) => (stored, IS_DELTA),
+    };
+    out.reserve(MAX_RECORD_BYTES);
+    out.extend((key.0 | flag).to_le_bytes());
     let parts_at = out.len();
     out.push(0);
     let parts = page
         .as_chunks::<PART_BYTES>()
         .0
         .iter()
-        .zip(image.as_chunks::<PART_BYTES>().0);
-    for (index, (part, image)) in parts.enumerate().filter(|(_, (part, image))| part != image) {
+        .zip(base.as_chunks::<PART_BYTES>().0);
+    for (index, (part, base)) in parts.enumerate().filter(|(_, (part, base))| part != base) {
         let (mut mask, mut words, mut count) = (0u64, [[0; 8]; 64], 0);
-        for (bit, (word, image)) in part
+        for (bit, (word, base)) in part
             .as_chunks()
             .0
             .iter()
-            .zip(image.as_chunks().0)
+            .zip(base.as_chunks().0)
             .enumerate()
         {
             // Without a branch, which would be mispredicted often.
-            let difference = u64::from_le_bytes(*word) ^ u64::from_le_bytes(*image);
+            let difference = u64::from_le_bytes(*word) ^ u64::from_le_bytes(*base);
             words[count % 64] = difference.to_le_bytes();
             count += usize::from(difference != 0);
             mask |= u64::from(difference != 0) << bit;
@@ -66,6 +77,8 @@ pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, image: &Page) {
 /// What [`encode`] wrote for one page.
 pub struct Record<'a> {
     pub key: PageKey,
+    /// Whether it is against the stored version.
+    pub is_delta: bool,
     parts: u8,
     /// Each part's mask, then its words.
     words: &'a [[u8; 8]],
@@ -83,8 +96,13 @@ impl<'a> Record<'a> {
             for _ in 0..parts.count_ones() {
                 count += 1 + u64::from_le_bytes(*words.get(count)?).count_ones() as usize;
             }
-            let (key, words) = (PageKey(u32::from_le_bytes(key)), words.get(..count)?);
-            Some(Self { key, parts, words })
+            let key = u32::from_le_bytes(key);
+            Some(Self {
+                key: PageKey(key & !IS_DELTA),
+                is_delta: key & IS_DELTA != 0,
+                parts,
+                words: words.get(..count)?,
+            })
         };
         let record = split().context("a saved page is cut short")?;
         *records = &records[record.bytes()..];
@@ -95,7 +113,7 @@ impl<'a> Record<'a> {
         HEAD_BYTES + size_of_val(self.words)
     }
 
-    /// `page` holds the image.
+    /// `page` holds the base.
     pub fn apply(&self, page: &mut Page) {
         let mut words = self.words.iter().map(|&word| u64::from_le_bytes(word));
         for part in set_bits(self.parts.into()) {

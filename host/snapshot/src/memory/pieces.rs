@@ -3,8 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::PieceId;
-use super::page::PageKey;
+use super::page::{Page, PageKey};
 
 /// A piece with fewer live bytes is not worth a read of its own.
 const SMALL_PIECE_BYTES: usize = 8 << 10;
@@ -19,8 +21,25 @@ pub struct Pieces {
 pub struct Version {
     pub piece: PieceId,
     pub bytes: usize,
-    /// Of the page. Known unless the page was loose when it was restored.
-    pub hash: Option<u128>,
+    pub known: Known,
+}
+
+/// What tells whether a page is still as it was stored.
+pub enum Known {
+    Copy(Box<Page>),
+    Hash(u128),
+    /// A loose page replaced it when it was restored.
+    Nothing,
+}
+
+impl Known {
+    pub fn is(&self, page: &Page) -> bool {
+        match self {
+            Self::Copy(copy) => **copy == *page,
+            Self::Hash(hash) => *hash == xxh3_128(page),
+            Self::Nothing => false,
+        }
+    }
 }
 
 #[derive(Default)]
