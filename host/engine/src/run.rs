@@ -47,6 +47,7 @@ impl RunKey {
     Copy,
     PartialEq,
     Eq,
+    Hash,
     Serialize,
     Deserialize,
     ToSchema,

@@ -19,6 +19,15 @@ pub struct Server {
     pub token: String,
 }
 
+/// So every test of a server also tests the counting of runs.
+impl Drop for Server {
+    fn drop(&mut self) {
+        if self.process.is_some() && !std::thread::panicking() {
+            self.host.assert_tallies_are_exact();
+        }
+    }
+}
+
 /// A loopback address that nothing else in these tests uses, so that a port is still free after a restart.
 pub fn own_address() -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);

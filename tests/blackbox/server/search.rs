@@ -62,6 +62,7 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
             format!("CASE WHEN (n * n + n * {seed}) % 104729 % {n} = 0 THEN {then} ELSE {or} END")
         };
         let pause = r#"'[{"kind":"pause"}]'"#;
+        let both = r#"'[{"kind":"signal"},{"kind":"event"}]'"#;
         server.host.copy_run(
             "top",
             COPIES,
@@ -74,7 +75,10 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
                 ),
                 (
                     "waiting_for",
-                    one_in(900, 11, "NULL", &one_in(2000, 17, pause, "waiting_for")),
+                    format!(
+                        "CASE WHEN n = 77 THEN {both} ELSE {} END",
+                        one_in(900, 11, "NULL", &one_in(2000, 17, pause, "waiting_for"))
+                    ),
                 ),
                 ("workflow", one_in(1500, 19, "'rare'", "workflow")),
                 (
@@ -96,8 +100,6 @@ fn every_filter_finds_what_plain_sql_finds_in_the_same_order() {
             .host
             .sql("UPDATE runs SET parent = 'r5001' WHERE run = 'r25999'");
         server.host.sql("INSERT INTO labels SELECT tenant, run, 'tier', business_key FROM runs WHERE run <> 'top'");
-        let both = r#"UPDATE runs SET waiting_for = '[{"kind":"signal"},{"kind":"event"}]' WHERE run = 'r77'"#;
-        server.host.sql(both);
         for (query, sql) in [
             ("status=failed&limit=7", "status = 'failed'"),
             ("status=halted", "status = 'halted'"),
@@ -189,7 +191,7 @@ fn counts_follow_every_change_of_a_run() {
         }
         assert_counts_are_exact(&server);
         server.take_process().kill();
-        let server = Server::on(server.host, &["--keep=0s"]);
+        let server = Server::on(server.host.clone(), &["--keep=0s"]);
         wait_until("the ended runs and their tallies are gone", || {
             server.host.count("tallies") == 1
         });

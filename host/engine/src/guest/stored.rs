@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use crate::keys::{Keys, Sealed};
-use crate::store::{Arrival, Store};
+use crate::store::{Arrival, Store, ahead_of_disk};
 use crate::{Code, Engine, Error, Result, RunKey};
 
 #[derive(Clone)]
@@ -59,11 +59,12 @@ impl Stored {
         &'a self,
         read: impl FnOnce(&'a Store, &'a RunKey) -> F,
     ) -> Result<T> {
-        self.runtime.block_on(read(&self.store, &self.run))
+        self.runtime
+            .block_on(ahead_of_disk(read(&self.store, &self.run)))
     }
 
     pub fn piece(&self, id: u64) -> Result<Vec<u8>> {
-        let sealed = self.runtime.block_on(self.store.piece(&self.run, id))?;
+        let sealed = self.read(|store, run| store.piece(run, id))?;
         self.open(
             Sealed::Piece(id),
             &sealed.ok_or_else(|| missing("piece of the snapshot"))?,
@@ -78,12 +79,12 @@ impl Stored {
         let known = self.arrivals.entry(topic.to_owned()).or_default();
         if known.oldest.len() <= earlier && !known.is_all {
             let wanted = earlier + 2;
-            let mut more = self.runtime.block_on(self.store.arrivals(
+            let mut more = self.runtime.block_on(ahead_of_disk(self.store.arrivals(
                 &self.run,
                 topic,
                 known.read_to,
                 wanted,
-            ))?;
+            )))?;
             more.retain(|arrival| arrival.message <= self.last_message);
             known.is_all = more.len() < wanted;
             known.read_to = more.last().map_or(known.read_to, |last| last.message);
@@ -108,9 +109,7 @@ impl Stored {
             .as_ref()
             .is_none_or(|(held, _)| *held != number)
         {
-            let sealed = self
-                .runtime
-                .block_on(self.store.message(&self.run, topic, number))?;
+            let sealed = self.read(|store, run| store.message(run, topic, number))?;
             let plain = self.open(
                 Sealed::Message { topic },
                 &sealed.ok_or_else(|| missing("message"))?,

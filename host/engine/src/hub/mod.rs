@@ -5,7 +5,7 @@ pub mod fresh;
 mod notice;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use tokio::sync::{broadcast, mpsc, watch};
@@ -13,7 +13,7 @@ use tokio::sync::{broadcast, mpsc, watch};
 pub use self::notice::Notice;
 use crate::node::Waker;
 use crate::store::NodeId;
-use crate::{DataDir, RunKey, Status};
+use crate::{DataDir, RunDetail, RunKey, Status};
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -23,6 +23,9 @@ pub struct Change {
     /// Whether a node should look at it.
     pub(crate) due: bool,
 }
+
+/// By run, and by whether they wait only for its end. Those may be given the run as it ended.
+type Waiters = HashMap<(RunKey, bool), watch::Sender<Option<RunDetail>>>;
 
 pub(crate) struct Hub {
     /// This process.
@@ -34,8 +37,9 @@ pub(crate) struct Hub {
     others: Mutex<Vec<NodeId>>,
     pub waker: Mutex<Option<Waker>>,
     pub is_draining: AtomicBool,
-    /// Each says whether its run is known to have ended.
-    waiters: Mutex<HashMap<RunKey, watch::Sender<bool>>>,
+    /// How many slices wait for a thread.
+    pub waiting_slices: Arc<AtomicUsize>,
+    waiters: Mutex<Waiters>,
     pub watchers: broadcast::Sender<Change>,
 }
 
@@ -49,40 +53,57 @@ impl Hub {
             others: Mutex::default(),
             waker: Mutex::default(),
             is_draining: AtomicBool::new(false),
+            waiting_slices: Arc::default(),
             waiters: Mutex::default(),
             watchers: broadcast::Sender::new(4096),
         })
     }
 
-    pub fn committed(&self, changes: Vec<Change>) {
-        let (waker, is_alone) = (self.waker(), self.others().is_empty());
-        let mut for_others = false;
-        for change in changes {
-            if change.due {
-                for_others |= !waker.as_ref().is_some_and(|waker| waker.wake(&change.run));
-            }
-            if let Some(status) = change.status {
-                crate::monitor::status_changed(status);
-                if !is_alone {
-                    self.tell(Notice::Changed(status, change.run.clone()));
-                }
-                self.announce(status, change.run);
-            }
+    /// A node need not wait for the disk, since all that a slice does is commit.
+    pub fn committed(&self, changes: &[Change]) {
+        let (waker, mut for_others) = (self.waker(), false);
+        for change in changes.iter().filter(|change| change.due) {
+            for_others |= !waker.as_ref().is_some_and(|waker| waker.wake(&change.run));
         }
         if for_others {
             self.data.ring();
         }
     }
 
-    fn announce(&self, status: Status, run: RunKey) {
-        if let Some(waiters) = self
-            .waiters
-            .lock()
-            .expect("no panic holds this lock")
-            .get(&run)
-        {
-            waiters.send_replace(status.has_ended());
+    /// The runs that these changes ended, and whose end a caller of this process waits for.
+    pub fn awaited_ends(&self, changes: &[Change]) -> Vec<RunKey> {
+        let waiters = self.waiters();
+        (changes.iter())
+            .filter(|change| change.status.is_some_and(Status::has_ended))
+            .map(|change| change.run.clone())
+            .filter(|run| waiters.contains_key(&(run.clone(), true)))
+            .collect()
+    }
+
+    pub fn synced(&self, changes: Vec<Change>, ended: Vec<(RunKey, RunDetail)>) {
+        let (is_alone, mut ended) = (self.others().is_empty(), HashMap::<_, _>::from_iter(ended));
+        for Change { run, status, .. } in changes {
+            let Some(status) = status else { continue };
+            crate::monitor::status_changed(status);
+            if !is_alone {
+                self.tell(Notice::Changed(status, run.clone()));
+            }
+            let detail = status.has_ended().then(|| ended.remove(&run));
+            self.announce(status, run, detail.flatten());
         }
+    }
+
+    fn announce(&self, status: Status, run: RunKey, detail: Option<RunDetail>) {
+        let waiters = self.waiters();
+        if let Some(waiting) = waiters.get(&(run.clone(), false)) {
+            waiting.send_replace(None);
+        }
+        if status.has_ended()
+            && let Some(waiting) = waiters.get(&(run.clone(), true))
+        {
+            waiting.send_replace(detail);
+        }
+        drop(waiters);
         if self.watchers.receiver_count() > 0 {
             _ = self.watchers.send(Change {
                 run,
@@ -141,41 +162,54 @@ impl Hub {
                     _ = self.waker().map(|waker| waker.wake(&run))
                 }
                 Notice::Wake(..) => {}
-                Notice::Changed(status, run) => self.announce(status, run),
+                Notice::Changed(status, run) => self.announce(status, run, None),
             }
         }
     }
 
-    pub fn waiter<'a>(&'a self, run: &'a RunKey) -> Waiter<'a> {
-        let mut waiters = self.waiters.lock().expect("no panic holds this lock");
-        let ended = waiters.entry(run.clone()).or_default().subscribe();
+    fn waiters(&self) -> MutexGuard<'_, Waiters> {
+        self.waiters.lock().expect("no panic holds this lock")
+    }
+
+    pub fn waiter(&self, run: &RunKey, only_its_end: bool) -> Waiter<'_> {
+        let key = (run.clone(), only_its_end);
+        let changes = self.waiters().entry(key.clone()).or_default().subscribe();
         Waiter {
             hub: self,
-            run,
-            ended,
+            key,
+            changes: Some(changes),
         }
     }
 }
 
 pub(crate) struct Waiter<'a> {
     hub: &'a Hub,
-    run: &'a RunKey,
-    ended: watch::Receiver<bool>,
+    key: (RunKey, bool),
+    changes: Option<watch::Receiver<Option<RunDetail>>>,
 }
 
 impl Waiter<'_> {
-    pub async fn changed(&mut self, only_its_end: bool) {
-        while self.ended.changed().await.is_ok() && only_its_end && !*self.ended.borrow() {}
+    /// Returns at a change, or at the deadline. Gives the run if it has ended and its commit read it.
+    pub async fn changed(&mut self, deadline: tokio::time::Instant) -> Option<RunDetail> {
+        let changes = self.changes.as_mut().expect("taken only by drop");
+        tokio::time::timeout_at(deadline, changes.changed())
+            .await
+            .ok()?
+            .ok()?;
+        changes
+            .borrow()
+            .clone()
+            .filter(|detail| detail.run.status.has_ended())
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let mut waiters = self.hub.waiters.lock().expect("no panic holds this lock");
+        let mut waiters = self.hub.waiters();
         // Let go under the lock, so that of two last waiters one sees that it is the last.
-        self.ended = watch::channel(false).1;
-        if waiters.get(self.run).is_some_and(watch::Sender::is_closed) {
-            waiters.remove(self.run);
+        self.changes = None;
+        if waiters.get(&self.key).is_some_and(watch::Sender::is_closed) {
+            waiters.remove(&self.key);
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::store::{Command, Commit, Due, Hold, Next, NodeId, Outgoing, Seen};
 use crate::{Code, Result, RunKey, Status, Time, WorkflowState, monitor};
 
 /// When to look at the run again, and the requests that it committed.
-type Advanced = (Option<Time>, Vec<Outgoing>);
+pub type Advanced = (Option<Time>, Vec<Outgoing>);
 
 impl Shared {
     pub(super) async fn advance(&self, run: &RunKey) -> Result<Advanced> {
@@ -93,7 +93,7 @@ impl Shared {
             public_url: engine.public_url(),
         };
         self.guest_threads
-            .run(run.tenant, move || {
+            .run(run.tenant, instance.is_some(), move || {
                 slice::run(&plugin, context, snapshot, instance)
             })
             .await
@@ -148,7 +148,7 @@ impl Shared {
                 nudges: due.nudges,
                 event: due.last_event,
                 had_listeners: due.has_listeners == 1,
-                has_ties: due.parent.is_some() || due.business_key.is_some(),
+                row: Some(due.into()),
                 node: due.node,
                 next_node: if keeps_family || instance.is_some() {
                     claimant

@@ -1,5 +1,6 @@
 //! What a slice costs its node.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -16,7 +17,13 @@ pub struct Cost {
     pub release: Duration,
 }
 
+/// Each reading is a system call, so there is none until a node that tells of its advances has started.
+pub static IS_WANTED: AtomicBool = AtomicBool::new(false);
+
 pub fn timed<T>(phase: &mut Duration, work: impl FnOnce() -> T) -> T {
+    if !IS_WANTED.load(Ordering::Relaxed) {
+        return work();
+    }
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
     let start = now();
     let result = work();

@@ -14,7 +14,7 @@ use super::http_client::HttpClient;
 use crate::guest::http::{ErrorCode, Request, Response};
 use crate::guest::{Mail, Outbound};
 use crate::keys::Sealed;
-use crate::store::{Outcome, Outgoing, Settle};
+use crate::store::{Outcome, Outgoing, Settle, ahead_of_disk};
 use crate::{Code, Result, TenantId, versioned};
 
 const MAX_IN_FLIGHT: usize = 256;
@@ -49,7 +49,7 @@ impl Default for Queue {
 }
 
 impl Shared {
-    /// A tenant's requests start in the order of the calls to this.
+    /// A tenant's requests start in the order of the calls to this. It must be known to be on disk.
     pub(super) fn send(self: &Arc<Self>, outgoing: Outgoing) -> impl Future<Output = ()> + use<> {
         let (starting, started) = oneshot::channel::<()>();
         let mut tenants = self
@@ -65,7 +65,7 @@ impl Shared {
                 _ = previous.await;
             }
             let slot = requests.acquire().await;
-            let outbound = shared.until_stored(|| shared.load(&outgoing)).await;
+            let outbound = ahead_of_disk(shared.until_stored(|| shared.load(&outgoing))).await;
             drop(starting);
             let (outcome, note) = match outbound {
                 Ok(None) => return,

@@ -20,6 +20,7 @@ mod stepper;
 mod sweep;
 mod threads;
 mod triggers;
+mod turns;
 mod warm;
 
 use std::sync::Arc;
@@ -272,8 +273,12 @@ impl Shared {
         notes: mpsc::UnboundedSender<Note>,
         updates: broadcast::Sender<Update>,
     ) -> Result<Arc<Self>> {
+        cost::IS_WANTED.fetch_or(config.tells_advances, Ordering::Relaxed);
         Ok(Arc::new(Self {
-            guest_threads: GuestThreads::start(if engine.store.is_shared() { 2 } else { 1 })?,
+            guest_threads: GuestThreads::start(
+                if engine.store.is_shared() { 2 } else { 1 },
+                engine.hub.waiting_slices.clone(),
+            )?,
             engine,
             warm: Warm::default(),
             config: Arc::new(config),

@@ -12,12 +12,13 @@ use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use super::advance::Advanced;
 use super::agenda::Agenda;
 use super::alarm::Alarm;
-use super::sweep::Swept;
+use super::sweep::{Earliest, Swept};
 use super::{Scope, Shared};
 use crate::data_dir::Claim;
-use crate::store::Outgoing;
+use crate::store::{Outgoing, ahead_of_disk};
 use crate::{Error, Result, RunKey, Time};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -33,7 +34,7 @@ pub enum Note {
 
 enum Done {
     /// When it is next due and what it committed, unless it failed.
-    Slice(RunKey, Option<(Option<Time>, Vec<Outgoing>)>),
+    Slice(RunKey, Option<Advanced>),
     Request(RunKey, String),
     Sweep(Result<Swept>),
     Refill(Result<Swept>),
@@ -44,7 +45,7 @@ pub struct Scheduler {
     claim: Claim,
     agenda: Agenda,
     /// The first wake-up that is too far off for the agenda.
-    beyond: Option<Time>,
+    beyond: Earliest,
     /// By run and topic.
     sending: HashSet<(RunKey, String)>,
     /// Set at the start, and after a commit that failed and so may have happened.
@@ -63,7 +64,7 @@ impl Scheduler {
             shared,
             claim,
             agenda: Agenda::default(),
-            beyond: None,
+            beyond: Earliest(None),
             sending: HashSet::new(),
             is_unsure_of_outbox: true,
             tasks: JoinSet::new(),
@@ -138,7 +139,7 @@ impl Scheduler {
     }
 
     fn next_time(&self) -> Option<Time> {
-        let beyond = self.beyond.filter(|_| !self.is_sweeping);
+        let beyond = self.beyond.0.filter(|_| !self.is_sweeping);
         self.agenda.next_start().into_iter().chain(beyond).min()
     }
 
@@ -148,17 +149,16 @@ impl Scheduler {
             self.tasks.spawn(async move {
                 let mut swept = Swept::default();
                 Done::Refill(
-                    shared
-                        .sweep_tenant(tenant, &mut swept)
+                    ahead_of_disk(shared.sweep_tenant(tenant, &mut swept))
                         .await
                         .map(|()| swept),
                 )
             });
         }
         let is_due =
-            Instant::now() >= self.next_sweep || self.beyond.is_some_and(|time| time <= now);
+            Instant::now() >= self.next_sweep || self.beyond.0.is_some_and(|time| time <= now);
         if is_due && !self.is_sweeping {
-            (self.is_sweeping, self.beyond, self.next_sweep) =
+            (self.is_sweeping, self.beyond.0, self.next_sweep) =
                 (true, None, Instant::now() + SWEEP_EVERY);
             let (shared, unsure) = (
                 self.shared.clone(),
@@ -166,7 +166,7 @@ impl Scheduler {
             );
             self.tasks.spawn(async move {
                 shared.warm.drop_idle(shared.config.keep_warm);
-                Done::Sweep(shared.sweep_all(unsure).await)
+                Done::Sweep(shared.engine.answering(shared.sweep_all(unsure)).await)
             });
         }
     }
@@ -181,10 +181,6 @@ impl Scheduler {
 
     fn wake(&mut self, run: RunKey) {
         self.agenda.add(self.shared.engine.clock.now(), run);
-    }
-
-    fn note_beyond(&mut self, time: Option<Time>) {
-        self.beyond = self.beyond.into_iter().chain(time).min();
     }
 
     fn dispatch(&mut self, request: Outgoing) {
@@ -215,7 +211,7 @@ impl Scheduler {
                 match wake_at {
                     _ if self.agenda.finish(&run) => self.wake(run),
                     Some(time) if time <= near => self.agenda.add(time, run),
-                    far => self.note_beyond(far),
+                    far => self.beyond.note(far),
                 }
             }
             Done::Sweep(swept) => {
@@ -240,7 +236,7 @@ impl Scheduler {
                 self.dispatch(request);
             }
         }
-        self.note_beyond(swept.beyond);
+        self.beyond.note(swept.beyond.0);
         for (time, run) in swept.wakes {
             self.agenda.add(time, run);
         }
@@ -251,19 +247,26 @@ impl Scheduler {
 }
 
 async fn advance(shared: Arc<Shared>, run: RunKey) -> Done {
+    let turn = ahead_of_disk(take_turn(shared.clone(), run.clone()));
+    match shared.guest_threads.drive(run.tenant, turn).await {
+        Ok(advanced) => Done::Slice(run, Some(advanced)),
+        Err(error) => {
+            shared.report(error);
+            tokio::time::sleep(RETRY_AFTER).await;
+            Done::Slice(run, None)
+        }
+    }
+}
+
+async fn take_turn(shared: Arc<Shared>, run: RunKey) -> Result<Advanced> {
     let began = Instant::now();
     loop {
-        match shared.advance(&run).await {
-            Ok((Some(time), requests))
+        match shared.advance(&run).await? {
+            (Some(time), requests)
                 if requests.is_empty()
                     && time <= shared.engine.clock.now()
                     && began.elapsed() < TURN => {}
-            Ok(advanced) => return Done::Slice(run, Some(advanced)),
-            Err(error) => {
-                shared.report(error);
-                tokio::time::sleep(RETRY_AFTER).await;
-                return Done::Slice(run, None);
-            }
+            advanced => return Ok(advanced),
         }
     }
 }

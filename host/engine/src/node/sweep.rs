@@ -16,7 +16,7 @@ pub struct Swept {
     /// The tenants that have more near wake-ups, and from when.
     pub overflows: Vec<(TenantId, Time)>,
     /// The first wake-up that is not near.
-    pub beyond: Option<Time>,
+    pub beyond: Earliest,
     pub unanswered: Vec<Outgoing>,
 }
 
@@ -42,7 +42,7 @@ impl Shared {
         for (tenant, first) in store.first_wakes(scope).await? {
             match first <= near {
                 true => self.sweep_tenant(tenant, &mut swept).await?,
-                false => swept.note_beyond(first),
+                false => swept.beyond.note(Some(first)),
             }
         }
         Ok(swept)
@@ -58,7 +58,7 @@ impl Shared {
             .next_wakes(tenant, scope, claimant, near, WINDOW)
             .await?;
         if let Some(far) = wakes.iter().position(|(time, _)| *time > near) {
-            swept.note_beyond(wakes[far].0);
+            swept.beyond.note(Some(wakes[far].0));
             wakes.truncate(far);
         }
         wakes.extend(
@@ -78,8 +78,11 @@ impl Shared {
     }
 }
 
-impl Swept {
-    fn note_beyond(&mut self, time: Time) {
-        self.beyond = self.beyond.into_iter().chain([time]).min();
+#[derive(Default, Clone, Copy)]
+pub struct Earliest(pub Option<Time>);
+
+impl Earliest {
+    pub fn note(&mut self, time: Option<Time>) {
+        self.0 = self.0.into_iter().chain(time).min();
     }
 }

@@ -4,25 +4,33 @@
 //! that lasts gives up its lane to a new thread, and if it goes on computing gets a low priority.
 //! So it holds up neither other slices, nor timers, nor the API.
 
-use std::collections::{HashMap, VecDeque};
+use std::cell::Cell;
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::Builder;
 use std::time::{Duration, Instant};
 
+use async_task::Runnable;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use super::turns::{Job, Kind, Turns};
 use super::{GUEST_STACK_BYTES, priority};
 use crate::{Code, Error, Result, TenantId};
 
 /// A guest's stack, and room for the host's functions on top of it.
 const STACK_BYTES: usize = GUEST_STACK_BYTES + (4 << 20);
 const LANE_TIME: Duration = Duration::from_millis(5);
+/// For a slice that is not computing. On a busy machine any may wait a while for a core, and more threads would not help.
+const STALLED_TIME: Duration = Duration::from_millis(20);
 /// Slices at once, for each core.
 const PER_TENANT: usize = 4;
 const MAX_LONG_SLICES: usize = 256;
-
-type Job = Box<dyn FnOnce() + Send>;
+thread_local! {
+    static IS_LANE: Cell<bool> = const { Cell::new(false) };
+}
 
 pub struct GuestThreads(Arc<Pool>);
 
@@ -30,14 +38,11 @@ struct Pool {
     state: Mutex<State>,
     has_jobs: Condvar,
     is_busy: Condvar,
-    per_tenant: usize,
 }
 
 #[derive(Default)]
 struct State {
-    queues: HashMap<TenantId, Queue>,
-    /// The tenants that have jobs waiting, in the order of their turns.
-    turns: VecDeque<TenantId>,
+    turns: Turns,
     lanes: Vec<Lane>,
     idle: usize,
     /// By thread: its CPU time when it lost its lane, until its priority is lowered.
@@ -49,32 +54,28 @@ struct State {
 }
 
 #[derive(Default)]
-struct Queue {
-    waiting: VecDeque<Job>,
-    running: usize,
-}
-
-#[derive(Default)]
 struct Lane {
     /// Counts the threads that have had it.
     holder: u64,
     /// Since when, and the system's number for the thread.
     busy: Option<(Instant, i32)>,
+    /// The thread's CPU time when the watcher first saw this job.
+    cpu_before: Option<Duration>,
 }
 
 impl GuestThreads {
-    /// More than one lane for each core helps where slices wait for a database.
-    pub fn start(lanes_per_core: usize) -> Result<Self> {
+    /// More than one lane for each core helps where slices wait for a database. `waiting` counts the jobs that wait.
+    pub fn start(lanes_per_core: usize, waiting: Arc<AtomicUsize>) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let lanes = cores * lanes_per_core;
         let threads = Self(Arc::new(Pool {
             state: Mutex::new(State {
+                turns: Turns::new(cores * PER_TENANT, waiting),
                 lanes: (0..lanes).map(|_| Lane::default()).collect(),
                 ..State::default()
             }),
             has_jobs: Condvar::new(),
             is_busy: Condvar::new(),
-            per_tenant: cores * PER_TENANT,
         }));
         let pool = threads.0.clone();
         (0..lanes)
@@ -88,17 +89,44 @@ impl GuestThreads {
         Ok(threads)
     }
 
+    /// Polls a run's advance on the lanes, which spares each of its slices the way there and back.
+    pub fn drive<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        tenant: TenantId,
+        advance: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        let (pool, runtime) = (self.0.clone(), Handle::current());
+        let (first, task) = async_task::spawn(advance, move |next: Runnable| {
+            let runtime = runtime.clone();
+            let poll = move || {
+                let _entered = runtime.enter();
+                next.run();
+            };
+            pool.add(tenant, Kind::Poll, Box::new(poll));
+        });
+        first.schedule();
+        async { task.fallible().await.ok_or_else(panicked)? }
+    }
+
+    /// A warm slice of an advance that is on a lane runs there and then, if its tenant has room.
     pub async fn run<T: Send + 'static>(
         &self,
         tenant: TenantId,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
+        is_warm: bool,
+        slice: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        if is_warm && IS_LANE.get() && self.0.lock().turns.is_within_limit(tenant) {
+            return slice();
+        }
         let (reply, answer) = oneshot::channel();
-        self.0.add(tenant, Box::new(move || _ = reply.send(work())));
-        answer
-            .await
-            .map_err(|_| Code::Unavailable.error("a slice's thread panicked"))?
+        let job = Box::new(move || _ = reply.send(slice()));
+        self.0.add(tenant, Kind::Slice, job);
+        answer.await.map_err(|_| panicked())?
     }
+}
+
+fn panicked() -> Error {
+    Code::Unavailable.error("a slice's thread panicked")
 }
 
 impl Drop for GuestThreads {
@@ -114,16 +142,13 @@ impl Pool {
         self.state.lock().expect("no panic holds this lock")
     }
 
-    fn add(&self, tenant: TenantId, job: Job) {
+    fn add(&self, tenant: TenantId, kind: Kind, job: Job) {
         let mut state = self.lock();
-        let waiting = &mut state.queues.entry(tenant).or_default().waiting;
-        waiting.push_back(job);
-        if waiting.len() == 1 {
-            state.turns.push_back(tenant);
-        }
-        let has_idle = state.idle > 0;
+        state.turns.add(tenant, kind, job);
+        // A lane adds a job as it is about to take one.
+        let wakes = state.idle > 0 && !IS_LANE.get();
         drop(state);
-        if has_idle {
+        if wakes {
             self.has_jobs.notify_one();
         }
     }
@@ -139,13 +164,15 @@ impl Pool {
     /// Until the lane is taken away: a thread cannot get its priority back.
     fn serve(&self, lane: usize, holder: u64) {
         let (thread, mut state) = (priority::this_thread(), self.lock());
+        IS_LANE.set(true);
         while !state.is_closed {
-            let Some((tenant, job)) = state.next_job(self.per_tenant) else {
+            let Some((tenant, job)) = state.turns.next() else {
                 state.idle += 1;
                 state = self.has_jobs.wait(state).expect("no panic holds this lock");
                 state.idle -= 1;
                 continue;
             };
+            state.lanes[lane].cpu_before = None;
             (state.lanes[lane].busy, state.has_worked) = (Some((Instant::now(), thread)), true);
             let was_watched = std::mem::replace(&mut state.is_watched, true);
             drop(state);
@@ -154,7 +181,7 @@ impl Pool {
             }
             _ = catch_unwind(AssertUnwindSafe(job));
             state = self.lock();
-            state.finish(tenant);
+            state.turns.finish(tenant);
             if state.lanes[lane].holder != holder {
                 state.long_slices.remove(&thread);
                 return self.has_jobs.notify_one();
@@ -187,13 +214,17 @@ impl Pool {
                 }
             }
             for (position, lane) in lanes.iter_mut().enumerate() {
-                if let Some((since, thread)) = lane.busy
-                    && since.elapsed() > LANE_TIME
+                let Some((since, thread)) = lane.busy else {
+                    continue;
+                };
+                let cpu = priority::cpu_time(thread);
+                let computed = cpu.saturating_sub(*lane.cpu_before.get_or_insert(cpu));
+                if (computed > LANE_TIME / 2 || since.elapsed() > STALLED_TIME)
                     && long_slices.len() < MAX_LONG_SLICES
                     && self.spawn(position, lane.holder + 1).is_ok()
                 {
                     (lane.holder, lane.busy) = (lane.holder + 1, None);
-                    long_slices.insert(thread, Some(priority::cpu_time(thread)));
+                    long_slices.insert(thread, Some(cpu));
                 }
             }
         }
@@ -204,28 +235,6 @@ impl State {
     fn needs_watching(&self) -> bool {
         self.lanes.iter().any(|lane| lane.busy.is_some())
             || self.long_slices.values().any(Option::is_some)
-    }
-
-    fn next_job(&mut self, per_tenant: usize) -> Option<(TenantId, Job)> {
-        let turn = self
-            .turns
-            .iter()
-            .position(|tenant| self.queues[tenant].running < per_tenant)?;
-        let tenant = self.turns.remove(turn)?;
-        let queue = self.queues.get_mut(&tenant)?;
-        queue.running += 1;
-        if queue.waiting.len() > 1 {
-            self.turns.push_back(tenant);
-        }
-        Some((tenant, queue.waiting.pop_front()?))
-    }
-
-    fn finish(&mut self, tenant: TenantId) {
-        let queue = self.queues.get_mut(&tenant).expect("it has a job running");
-        queue.running -= 1;
-        if queue.running == 0 && queue.waiting.is_empty() {
-            self.queues.remove(&tenant);
-        }
     }
 }
 
@@ -238,7 +247,7 @@ mod tests {
     #[tokio::test]
     async fn slices_that_do_not_end_hold_up_no_other_tenants() {
         let (threads, gate) = (
-            GuestThreads::start(1).unwrap(),
+            GuestThreads::start(1, Arc::default()).unwrap(),
             Arc::new(std::sync::RwLock::new(())),
         );
         let (closed, open) = std::sync::mpsc::channel::<()>();
@@ -251,9 +260,9 @@ mod tests {
         is_locked.await.unwrap();
         let stuck = (0..500)
             .map(|_| gate.clone())
-            .map(|gate| threads.run(TenantId(1), move || Ok(gate.read().is_ok())));
+            .map(|gate| threads.run(TenantId(1), false, move || Ok(gate.read().is_ok())));
         let other = async {
-            threads.run(TenantId(2), || Ok(())).await.unwrap();
+            threads.run(TenantId(2), false, || Ok(())).await.unwrap();
             drop(closed);
         };
         let (stuck, ()) = tokio::join!(join_all(stuck), other);

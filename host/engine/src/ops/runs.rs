@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
+use tokio::time::Instant;
 use utoipa::ToSchema;
 
 use crate::store::{NewRun, Once, Repeatable, SendSignal};
@@ -31,6 +32,7 @@ pub struct Start {
     #[schema(example = "7d")]
     pub deadline: Option<String>,
     /// Sent in the same transaction: to the live run of this key if there is one, or else to the new run.
+    #[serde(default, deserialize_with = "crate::json::optional_object")]
     pub signal: Option<Signal>,
 }
 
@@ -82,6 +84,11 @@ pub struct Sent {
     pub duplicate: bool,
 }
 
+fn requested(tenant: TenantId, start: Start, key: Option<&Label>) -> (NewRun, Option<Repeatable>) {
+    let repeatable = Repeatable::new(&["start"], key, &start);
+    (NewRun::new(tenant, start, "by request"), repeatable)
+}
+
 impl Engine {
     pub async fn start(
         &self,
@@ -89,9 +96,8 @@ impl Engine {
         start: Start,
         idempotency_key: Option<&Label>,
     ) -> Result<Started> {
-        let repeatable = Repeatable::new(&["start"], idempotency_key, &start);
-        self.start_once(NewRun::new(tenant, start, "by request"), repeatable)
-            .await
+        let (new, repeatable) = requested(tenant, start, idempotency_key);
+        self.start_once(new, repeatable).await
     }
 
     /// As [`Self::start`], and then as [`Self::ended`].
@@ -102,19 +108,17 @@ impl Engine {
         idempotency_key: Option<&Label>,
         wait: Duration,
     ) -> Result<(Started, RunDetail)> {
-        let repeatable = Repeatable::new(&["start"], idempotency_key, &start);
-        let new = NewRun::new(tenant, start, "by request");
-        let (expected, deadline) = (
-            tenant.run(new.id.clone()),
-            tokio::time::Instant::now() + wait,
-        );
+        let (new, repeatable) = requested(tenant, start, idempotency_key);
+        let (expected, deadline) = (tenant.run(new.id.clone()), Instant::now() + wait);
         // Waiting from before the start spares a look at a run that has only just begun.
-        let mut waiter = self.hub.waiter(&expected);
+        let mut waiter = self.hub.waiter(&expected, true);
         let started = self.start_once(new, repeatable).await?;
-        if started.outcome == StartOutcome::Started {
-            _ = tokio::time::timeout(wait.min(LOOK_EVERY), waiter.changed(true)).await;
+        if started.outcome == StartOutcome::Started
+            && let Some(ended) = waiter.changed(self.next_look(deadline)).await
+        {
+            return Ok((started, ended));
         }
-        let left = deadline.saturating_duration_since(tokio::time::Instant::now());
+        let left = deadline.saturating_duration_since(Instant::now());
         let run = self.ended(&tenant.run(started.id.clone()), left).await?;
         Ok((started, run))
     }
@@ -180,13 +184,14 @@ impl Engine {
         question: &Name,
         wait: Duration,
     ) -> Result<Option<Json>> {
-        let look = || self.store.answer(&self.keys, run.tenant, question);
-        let answer = self
-            .wait_for(run, wait, false, look, Option::is_some)
-            .await?;
-        answer
-            .map(|(_, answer)| Json::parse(&answer?, "the reply"))
-            .transpose()
+        let (mut waiter, deadline) = (self.hub.waiter(run, false), Instant::now() + wait);
+        loop {
+            match self.store.answer(&self.keys, run.tenant, question).await? {
+                Some((_, answer)) => return Json::parse(&answer?, "the reply").map(Some),
+                None if Instant::now() >= deadline => return Ok(None),
+                None => _ = waiter.changed(self.next_look(deadline)).await,
+            }
+        }
     }
 
     pub async fn run(&self, run: &RunKey) -> Result<RunDetail> {
@@ -199,41 +204,25 @@ impl Engine {
 
     /// The run once it has ended, or as it is after `wait`.
     pub async fn ended(&self, run: &RunKey, wait: Duration) -> Result<RunDetail> {
-        self.wait_for(
-            run,
-            wait,
-            true,
-            || self.run(run),
-            |found| found.run.status.has_ended(),
-        )
-        .await
+        let (mut waiter, deadline) = (self.hub.waiter(run, true), Instant::now() + wait);
+        loop {
+            let found = self.run(run).await?;
+            if found.run.status.has_ended() || Instant::now() >= deadline {
+                return Ok(found);
+            }
+            if let Some(ended) = waiter.changed(self.next_look(deadline)).await {
+                return Ok(ended);
+            }
+        }
     }
 
-    async fn wait_for<T, F: Future<Output = Result<T>>>(
-        &self,
-        run: &RunKey,
-        wait: Duration,
-        only_its_end: bool,
-        look: impl Fn() -> F,
-        is_final: impl Fn(&T) -> bool,
-    ) -> Result<T> {
-        let (mut waiter, deadline) = (self.hub.waiter(run), tokio::time::Instant::now() + wait);
+    fn next_look(&self, deadline: Instant) -> Instant {
         let look_every = match (self.hub.sees_all(), self.store.is_shared()) {
             (false, _) => LOOK_EVERY,
             (true, true) => LOOK_EVERY * 4,
             (true, false) => LOOK_EVERY * 20,
         };
-        loop {
-            let (found, now) = (look().await?, tokio::time::Instant::now());
-            if is_final(&found) || now >= deadline {
-                return Ok(found);
-            }
-            _ = tokio::time::timeout_at(
-                deadline.min(now + look_every),
-                waiter.changed(only_its_end),
-            )
-            .await;
-        }
+        deadline.min(Instant::now() + look_every)
     }
 
     /// Newest first. Where matches are rare, one call may give few of them, or none.
@@ -255,5 +244,10 @@ impl Engine {
     /// Every change of status that this process commits from now on, for all tenants.
     pub fn watch(&self) -> broadcast::Receiver<Change> {
         self.hub.watchers.subscribe()
+    }
+
+    /// For making an answer of several reads: it waits for the disk once, where each of them would.
+    pub async fn answering<T>(&self, answer: impl Future<Output = T>) -> T {
+        self.store.reading(answer).await
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::ending::{self, Ties};
+use super::ending;
 use super::journal::Addition;
-use super::sql::{FromRow, run_sql};
-use super::start::set_input;
-use super::{Command, Digest, NodeId, Store, Tx, Write, control, events};
+use super::sql::run_sql;
+use super::start::add_input;
+use super::{Command, Digest, NodeId, Standing, Store, Tx, Write, control, events};
 use crate::{Awaited, Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
@@ -42,8 +42,8 @@ pub struct Seen {
     pub nudges: i64,
     pub event: i64,
     pub had_listeners: bool,
-    /// Whether its end concerns a parent, or others of its key.
-    pub has_ties: bool,
+    /// If it is known.
+    pub row: Option<Standing>,
     /// If another node has claimed the run since, nothing is stored.
     pub node: NodeId,
     /// Whose it is after the commit.
@@ -164,8 +164,6 @@ pub struct Committed {
     pub wake_at: Option<Time>,
     pub last_entry: i64,
     pub at: Time,
-    recent_bytes: i64,
-    staged_in: Option<i64>,
 }
 
 impl Store {
@@ -218,6 +216,7 @@ impl PieceWriter {
                 self.attempt,
                 bytes
             )
+            .together()
             .on(tx.db())
             .await?;
         }
@@ -290,7 +289,11 @@ impl Write for Fenced {
         } = &self.commit;
         let keeps_to_itself = match next {
             Next::Parked(_) => true,
-            Next::Ended { status, .. } => *status != Status::Halted && !seen.has_ties,
+            Next::Ended { status, .. } => {
+                let has_no_ties =
+                    |row: &Standing| row.parent.is_none() && row.business_key.is_none();
+                *status != Status::Halted && seen.row.as_ref().is_some_and(has_no_ties)
+            }
             _ => false,
         };
         (keeps_to_itself && commands.is_empty()).then_some(&run.id)
@@ -305,15 +308,23 @@ impl Write for Fenced {
             ..
         } = &self.commit;
         let addition = Addition::of(journal);
-        let Some((committed, ties)) = self.commit.update_run(tx, &addition).await? else {
+        let Some(row) = self.commit.update_run(tx, &addition).await? else {
             return Ok(None);
         };
-        addition.finish(tx, run, committed.recent_bytes).await?;
-        if committed.staged_in == Some(seen.version) {
+        let committed = Committed {
+            wake_at: self.commit.wake_at(&row, tx.now),
+            last_entry: row.last_entry + addition.count(),
+            at: tx.now,
+        };
+        addition
+            .finish(tx, run, row.recent_bytes + addition.lines.len() as i64)
+            .await?;
+        if row.staged_in == Some(seen.version) {
             self.writer.drop_other_attempts(tx).await?;
         }
         if seen.had_listeners {
             run_sql!("DELETE FROM listeners WHERE tenant = $1 AND run = $2", run)
+                .together()
                 .on(tx.db())
                 .await?;
         }
@@ -334,11 +345,14 @@ impl Write for Fenced {
             Next::Parked(_) => {}
             Next::Retrying { .. } => Box::pin(control::forget_attempt(tx, run)).await?,
             Next::HandedOver { input, .. } => {
-                set_input(tx, run, input).await?;
+                run_sql!("DELETE FROM inputs WHERE tenant = $1 AND run = $2", run)
+                    .on(tx.db())
+                    .await?;
+                add_input(tx, run, input).await?;
                 control::forget_instance(tx, run).await?;
             }
             Next::Ended { status, .. } => {
-                ending::follow_end(tx, run, *status, &ties).await?;
+                ending::follow_end(tx, run, *status, &row.into()).await?;
                 if *status == Status::Halted {
                     Box::pin(control::halt(tx, run.clone())).await?;
                 }
@@ -375,6 +389,7 @@ impl Fenced {
                 run,
                 id.cast_signed()
             )
+            .together()
             .on(tx.db())
             .await?;
         }
@@ -386,102 +401,15 @@ impl Fenced {
 }
 
 impl Commit {
-    async fn update_run(
-        &self,
-        tx: &mut Tx<'_>,
-        addition: &Addition<'_>,
-    ) -> Result<Option<(Committed, Ties)>> {
-        let (mut parked, mut result, mut failure, mut retry_at, mut handover) =
-            (None, None, None, None, None);
-        match &self.next {
-            Next::Parked(it) => parked = Some(it),
-            Next::Ended {
-                result: it,
-                failure: why,
-                ..
-            } => (result, failure) = (it.as_ref(), why.as_ref()),
-            Next::Retrying { at, failure: why } => (retry_at, failure) = (Some(*at), Some(why)),
-            Next::HandedOver {
-                program, carried, ..
-            } => handover = Some((&program[..], &carried[..])),
-        }
-        let (wait, status, now) = (
-            parked.map(|parked| &parked.wait),
-            self.next.status(),
-            tx.now,
-        );
-        let due = wait
-            .and_then(|wait| wait.wake_at)
-            .or(retry_at)
-            .or(handover.map(|_| now));
-        let waiting_for = match retry_at {
-            Some(at) => Some(Json::of(&[Awaited::new("retry", None, Some(at))])),
-            None => wait.map(|wait| Json::of(&wait.waiting_for)),
-        };
-        let flag = |flag: bool| i64::from(flag);
-        let update = run_sql!(
-            "UPDATE runs SET version = version + 1, status = $4, updated_at = $5, ended_at = $6,
-                 wake_at = CASE
-                     WHEN $6 IS NOT NULL THEN NULL
-                     WHEN nudges > $7 OR ($8 = 1 AND last_message > $9) THEN $5
-                     WHEN halt_at < $10 OR $10 IS NULL THEN halt_at ELSE $10 END,
-                 listening = $8, has_listeners = $11, has_timers = $12, deadline = $13, waiting_for = $14,
-                 result = $15, failure = $16, snapshot = CASE WHEN $4 = 'failed' THEN snapshot ELSE $17 END,
-                 phase = CASE WHEN $18 = 1 THEN 'retry' END, attempt = attempt + $18,
-                 program = COALESCE($19, program), carried = COALESCE($20, carried), handovers = handovers + $21,
-                 parks = parks + $22, last_entry = last_entry + $23, pending_signals = pending_signals - $24, node = $25,
-                 steps = $28, recent = recent || $29
-             WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $26 OR node = $27)
-             RETURNING wake_at, last_entry, octet_length(recent) AS recent_bytes, staged_in,
-                 workflow, business_key, parent, last_message, has_listeners",
-            self.run,
-            self.seen.version,
-            status,
-            now,
-            status.has_ended().then_some(now),
-            self.seen.nudges,
-            flag(wait.is_some_and(|wait| wait.listening)),
-            self.seen.message,
-            due.into_iter().chain(self.deadline).min(),
-            flag(wait.is_some_and(|wait| !wait.listeners.is_empty())),
-            flag(retry_at.is_some() || wait.is_some_and(|wait| wait.has_timers)),
-            self.deadline,
-            waiting_for,
-            result,
-            failure.map(Json::of),
-            parked.map(|parked| &parked.snapshot[..]),
-            flag(retry_at.is_some()),
-            handover.map(|(program, _)| program),
-            handover.map(|(_, carried)| carried),
-            flag(handover.is_some()),
-            flag(parked.is_some()),
-            addition.count(),
-            self.taken.len() as i64,
-            self.seen.next_node,
-            self.seen.node,
-            tx.node,
- wait.and_then(crate::guest::Wait::shown_steps),
-            addition.lines,
-        );
-        let Some(mut row) = update.rows(tx.db()).await?.pop() else {
-            return Ok(None);
-        };
-        let committed = Committed {
-            wake_at: row.take("wake_at")?,
-            last_entry: row.take("last_entry")?,
-            at: now,
-            recent_bytes: row.take("recent_bytes")?,
-            staged_in: row.take("staged_in")?,
-        };
-        Ok(Some((committed, Ties::from_row(&mut row)?)))
-    }
-
     async fn carry_out(&self, tx: &mut Tx<'_>) -> Result<()> {
         let run = &self.run;
         for (topic, message) in &self.taken {
             let sql =
                 "DELETE FROM inbox WHERE tenant = $1 AND run = $2 AND topic = $3 AND message = $4";
-            run_sql!(sql, run, topic, message).on(tx.db()).await?;
+            run_sql!(sql, run, topic, message)
+                .together()
+                .on(tx.db())
+                .await?;
         }
         let forgotten: HashSet<_> = (self.commands.iter())
             .filter_map(|command| {

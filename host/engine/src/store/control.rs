@@ -1,7 +1,7 @@
 //! What operators, and events, do to runs from outside: wake, cancel, halt and retry.
 
 use super::sql::run_sql;
-use super::{Tx, Write, ending, journal, links, refusable, runs, workflows};
+use super::{Tx, Write, ending, journal, links, refusable, runs, tallies, workflows};
 use crate::{
     Action, Code, Failure, Label, Name, Overlap, Result, RunKey, Status, Stream, TenantId, Time,
 };
@@ -147,9 +147,11 @@ async fn retry(tx: &mut Tx<'_>, run: &RunKey, from_start: bool) -> Result<()> {
                    updated_at = $3, program = $4, attempt = attempt + $5, snapshot = CASE WHEN $5 = 0 THEN snapshot END,
                    deadline = CASE WHEN deadline > $3 THEN deadline END
                WHERE tenant = $1 AND run = $2";
-    run_sql!(sql, run, tx.now, program, i64::from(from_start))
+    tallies::count(tx, run, -1).await?;
+    run_sql!(sql, run, tx.now, program, from_start)
         .on(tx.db())
         .await?;
+    tallies::count(tx, run, 1).await?;
     let note = if from_start {
         "retried from the start, by request"
     } else {

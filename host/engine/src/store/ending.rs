@@ -1,7 +1,7 @@
 //! What follows when a run ends, however it ends.
 
 use super::sql::{rows, run_sql, sql};
-use super::{Tx, inbox, journal};
+use super::{Tx, inbox, journal, tallies};
 use crate::{Failure, Json, Label, Name, Result, RunKey, Status, Stream, TenantId};
 
 rows! {
@@ -27,10 +27,12 @@ pub(super) async fn end(
                    snapshot = CASE WHEN $3 = 'failed' THEN snapshot END
                WHERE tenant = $1 AND run = $2 AND ended_at IS NULL
                RETURNING workflow, business_key, parent, last_message, has_listeners";
-    let Some(ties) = run_sql!(sql, run, status, tx.now, failure.map(Json::of))
+    tallies::count(tx, run, -1).await?;
+    let ties = run_sql!(sql, run, status, tx.now, failure.map(Json::of))
         .one(tx.db())
-        .await?
-    else {
+        .await?;
+    tallies::count(tx, run, 1).await?;
+    let Some(ties) = ties else {
         return Ok(false);
     };
     journal::note(tx, run, Stream::Ended, &ended_note(status, failure)).await?;
@@ -69,7 +71,7 @@ pub(super) async fn follow_end(
         ),
     ] {
         if applies {
-            run_sql!(sql, run).on(tx.db()).await?;
+            run_sql!(sql, run).together().on(tx.db()).await?;
         }
     }
     let mut waiting = Vec::from_iter(ties.parent.clone());
@@ -110,19 +112,21 @@ async fn give_turn(tx: &mut Tx<'_>, tenant: TenantId, workflow: &Name, key: &Lab
         };
     }
     let sql = concat!(
-        "UPDATE runs SET phase = NULL, status = 'running', waiting_for = NULL, wake_at = $4 WHERE tenant = $1 AND run = (",
+        "SELECT run FROM (",
         live_runs!("AND phase = 'queued' ORDER BY started_at LIMIT 1"),
-        ") AND NOT EXISTS (",
+        ") AS oldest WHERE NOT EXISTS (",
         live_runs!("AND phase IS NULL"),
         ") AND NOT EXISTS (",
         live_runs!("AND phase = 'retry'"),
-        ") RETURNING run"
+        ")"
     );
-    if let Some(next) = sql!(sql, tenant, key, workflow, tx.now)
-        .value(tx.db())
-        .await?
-    {
-        tx.changed(&tenant.run(next), Some(Status::Running), true);
+    if let Some(next) = sql!(sql, tenant, key, workflow).value(tx.db()).await? {
+        let next = tenant.run(next);
+        let sql = "UPDATE runs SET phase = NULL, status = 'running', waiting_for = NULL, wake_at = $3 WHERE tenant = $1 AND run = $2";
+        tallies::count(tx, &next, -1).await?;
+        run_sql!(sql, next, tx.now).on(tx.db()).await?;
+        tallies::count(tx, &next, 1).await?;
+        tx.changed(&next, Some(Status::Running), true);
     }
     Ok(())
 }

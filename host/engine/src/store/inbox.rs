@@ -73,6 +73,7 @@ async fn announce(
         tx.now,
         limits::PENDING_SIGNALS
     )
+    .together()
     .one(tx.db())
     .await?;
     if let Some((_, 1)) = found {
@@ -106,6 +107,7 @@ pub(super) async fn deliver(
             tx.now,
             bytes
         )
+        .together()
         .on(tx.db())
         .await?;
     }

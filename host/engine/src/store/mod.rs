@@ -1,6 +1,6 @@
 //! One store for SQLite and PostgreSQL.
 //!
-//! Reads use the pool. Every change is a [`Write`], and goes through one writer that
+//! Reads use the pool. Every change is a [`Write`], and goes through the writer, which
 //! commits whatever has queued up together.
 
 mod audit;
@@ -8,6 +8,7 @@ mod backlog;
 mod checkpoint;
 mod command;
 mod commit;
+mod committer;
 mod control;
 mod db;
 mod ending;
@@ -15,6 +16,7 @@ mod events;
 mod files;
 mod filter;
 mod inbox;
+mod job;
 mod journal;
 mod links;
 mod migrate;
@@ -30,6 +32,7 @@ mod runs;
 mod schedules;
 mod search;
 mod sql;
+mod standing;
 mod start;
 mod tallies;
 mod tenants;
@@ -52,6 +55,7 @@ pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
 pub use self::control::{Act, Hold};
 use self::db::Pool;
+pub use self::db::ahead_of_disk;
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, SendSignal};
 pub use self::journal::Warn;
@@ -65,6 +69,7 @@ pub use self::repeats::{Once, Repeatable};
 pub use self::reseal::{Resealed, SwapKeys};
 pub use self::runs::Due;
 pub use self::schedules::{DueSchedule, Fire, NoteScheduleError, StartRecord};
+pub use self::standing::Standing;
 pub use self::start::{NewRun, Parent};
 pub use self::tenants::{AddTenant, SetSecret, SetZone};
 pub(crate) use self::tokens::{AddToken, RevokeToken};
@@ -100,7 +105,7 @@ impl Store {
         let connection = pool.connect().await?;
         migrate::migrate(pool.dialect(), &connection).await?;
         let (node, meters) = (hub.node, Arc::<Meters>::default());
-        let writer = Writer::start(pool.clone(), connection, clock, hub, meters.clone())?;
+        let writer = Writer::start(pool.clone(), connection, clock, hub, meters.clone()).await?;
         Ok(Self {
             pool,
             node,
@@ -116,6 +121,10 @@ impl Store {
         #[cfg(test)]
         let submitted = crate::node::seam::write(submitted);
         submitted.await
+    }
+
+    pub async fn reading<T>(&self, work: impl Future<Output = T>) -> T {
+        self.pool.syncs().reading(work).await
     }
 
     pub async fn close(&self) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::pending::FORGET_UNANSWERED;
 use super::sql::{across_tenants, run_sql, sql};
-use super::tallies::FoldTallies;
+use super::tallies::{self, FoldTallies};
 use super::{Digest, Store, Tx, Write};
 use crate::{Name, Result, TenantId, Time};
 
@@ -140,20 +140,16 @@ impl Write for DeleteRuns {
         }
         for id in &self.1 {
             let run = self.0.run(id.clone());
+            let delete = "DELETE FROM runs WHERE tenant = $1 AND run = $2 AND ended_at < $3";
+            tallies::count(tx, &run, -1).await?;
             // It may have been retried since it was chosen.
-            if run_sql!(
-                "DELETE FROM runs WHERE tenant = $1 AND run = $2 AND ended_at < $3",
-                run,
-                self.2
-            )
-            .on(tx.db())
-            .await?
-                == 1
+            if run_sql!(delete, run, self.2).on(tx.db()).await? == 0 {
+                tallies::count(tx, &run, 1).await?;
+                continue;
+            }
+            for sql in from_each!("inputs" "labels" "pieces" "inbox" "journal" "questions" "links" "sent_messages")
             {
-                for sql in from_each!("inputs" "labels" "pieces" "inbox" "journal" "questions" "links" "sent_messages")
-                {
-                    run_sql!(sql, run).on(tx.db()).await?;
-                }
+                run_sql!(sql, run).on(tx.db()).await?;
             }
         }
         Ok(())

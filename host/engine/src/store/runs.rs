@@ -17,6 +17,7 @@ rows! {
         root: Option<Name>,
         depth: i64,
         status: Status,
+        waiting_for: Option<String>,
         /// Whether it should have a snapshot. Without one it must never start again from the top.
         is_parked: i64,
         version: i64,
@@ -25,6 +26,9 @@ rows! {
         has_listeners: i64,
         last_message: i64,
         nudges: i64,
+        last_entry: i64,
+        recent_bytes: i64,
+        staged_in: Option<i64>,
         first_event: i64,
         last_event: i64,
         attempt: i64,
@@ -80,9 +84,10 @@ pub(super) async fn due(
     most_snapshot_bytes: i64,
     now: Time,
 ) -> Result<Option<Due>> {
-    let sql = "SELECT workflow, state, grants, r.program, business_key, parent, root, depth, status,
+    let sql = "SELECT workflow, state, grants, r.program, business_key, parent, root, depth, status, waiting_for,
                        CAST(CASE WHEN waiting_for IS NULL OR phase IS NOT NULL THEN 0 ELSE 1 END AS BIGINT) AS is_parked,
-                       version, wake_at, node, has_listeners, last_message, nudges, first_event, last_event, attempt, handovers,
+                       version, wake_at, node, has_listeners, last_message, nudges, last_entry,
+                       octet_length(recent) AS recent_bytes, staged_in, first_event, last_event, attempt, handovers,
                        deadline, halt_at, woken_at, started_at, zone, trace, $5 AS read_at,
                        CASE WHEN version = 0 THEN (SELECT input FROM inputs
                            WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096) END AS input,
@@ -98,6 +103,7 @@ pub(super) async fn due(
         most_snapshot_bytes,
         now
     )
+    .together()
     .one(db)
     .await
 }

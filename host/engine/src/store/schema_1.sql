@@ -178,7 +178,7 @@ CREATE INDEX runs_by_parent ON runs (tenant, parent, latch, ended_at) WHERE pare
 CREATE INDEX runs_by_steps ON runs (tenant, workflow, program, steps) WHERE steps IS NOT NULL;
 CREATE INDEX runs_by_root ON runs (tenant, root) WHERE root IS NOT NULL;
 
--- How many runs there are of each kind. `tallies.rs` has the triggers that keep it.
+-- How many runs there are of each kind. `tallies.rs` keeps it.
 CREATE TABLE tallies (
     tenant BIGINT NOT NULL,
     hour BIGINT NOT NULL,
@@ -190,7 +190,6 @@ CREATE TABLE tallies (
     runs BIGINT NOT NULL,
     PRIMARY KEY (tenant, hour, status, workflow, program, waits, writer)
 ) KEYED;
-TALLY_TRIGGERS
 
 -- Apart from its run, whose row is written at every park.
 CREATE TABLE inputs (

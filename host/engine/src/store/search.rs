@@ -1,7 +1,7 @@
 //! Looking at runs from outside. No index of a status or a wait is kept, since every park would rewrite it.
 
 use super::filter::{self, Index, Values};
-use super::sql::{FromRow, Row, run_sql, sql};
+use super::sql::{Db, FromRow, Row, run_sql, sql};
 use super::tallies::HOUR;
 use super::{Digest, Store, damaged};
 use crate::{Found, Position, Result, Run, RunDetail, RunFilter, RunKey, TenantId};
@@ -19,39 +19,54 @@ macro_rules! run_columns {
     };
 }
 
-impl Store {
-    pub async fn run(&self, run: &RunKey) -> Result<Option<RunDetail>> {
-        let sql = concat!(
+/// None too if its input is larger than `most_input_bytes`.
+pub(super) async fn detail(
+    db: impl Db<'_> + Copy,
+    run: &RunKey,
+    most_input_bytes: i64,
+) -> Result<Option<RunDetail>> {
+    let sql = concat!(
             "SELECT ",
             run_columns!(),
-            ", result, last_entry, (SELECT input FROM inputs WHERE tenant = $1 AND run = $2) AS input,
+            ", result, last_entry, input,
                (SELECT COUNT(*) FROM labels WHERE tenant = $1 AND run = $2) AS labels,
                CAST(COALESCE(length(snapshot), 0) + COALESCE(
                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS BIGINT) AS snapshot_bytes
-             FROM runs WHERE tenant = $1 AND run = $2"
+             FROM runs LEFT JOIN inputs USING (tenant, run)
+             WHERE tenant = $1 AND run = $2 AND COALESCE(octet_length(input), 0) <= $3"
         );
-        let Some(mut row) = run_sql!(sql, run).rows(&self.pool).await?.pop() else {
-            return Ok(None);
-        };
-        let labels = match row.take::<i64>("labels")? {
-            0 => Vec::new(),
-            _ => {
-                run_sql!(
-                    "SELECT name, value FROM labels WHERE tenant = $1 AND run = $2",
-                    run
-                )
-                .all(&self.pool)
-                .await?
-            }
-        };
-        Ok(Some(RunDetail {
-            run: Run::from_row(&mut row)?,
-            labels: labels.into_iter().collect(),
-            input: row.take("input")?,
-            result: row.take("result")?,
-            snapshot_bytes: row.take("snapshot_bytes")?,
-            last_entry: row.take("last_entry")?,
-        }))
+    let Some(mut row) = run_sql!(sql, run, most_input_bytes)
+        .together()
+        .rows(db)
+        .await?
+        .pop()
+    else {
+        return Ok(None);
+    };
+    let labels = match row.take::<i64>("labels")? {
+        0 => Vec::new(),
+        _ => {
+            run_sql!(
+                "SELECT name, value FROM labels WHERE tenant = $1 AND run = $2",
+                run
+            )
+            .all(db)
+            .await?
+        }
+    };
+    Ok(Some(RunDetail {
+        run: Run::from_row(&mut row)?,
+        labels: labels.into_iter().collect(),
+        input: row.take("input")?,
+        result: row.take("result")?,
+        snapshot_bytes: row.take("snapshot_bytes")?,
+        last_entry: row.take("last_entry")?,
+    }))
+}
+
+impl Store {
+    pub async fn run(&self, run: &RunKey) -> Result<Option<RunDetail>> {
+        detail(&self.pool, run, i64::MAX).await
     }
 
     /// Up to `limit` runs, newest first. One call reads a bounded number of rows, so where matches are

@@ -7,7 +7,7 @@ use crate::{Result, TenantId};
 /// A statement, the tenant that is its `$1`, and then the values of `$2` and so on.
 macro_rules! sql {
     ($sql:expr, $tenant:expr $(, $value:expr)* $(,)?) => {
-        $crate::store::sql::Statement::of_tenant($sql, &$tenant)$(.bind(&$value))*
+        $crate::store::sql::Statement::of_tenant($sql, &$tenant, <[&str]>::len(&[$(stringify!($value)),*]))$(.bind(&$value))*
     };
 }
 
@@ -18,7 +18,7 @@ macro_rules! run_sql {
 
 /// For a node's own chores and the database's settings. No tenant's request may lead to one that gives rows back.
 macro_rules! across_tenants {
-    ($sql:expr $(, $value:expr)* $(,)?) => { $crate::store::sql::Statement::across_tenants($sql)$(.bind(&$value))* };
+    ($sql:expr $(, $value:expr)* $(,)?) => { $crate::store::sql::Statement::across_tenants($sql, <[&str]>::len(&[$(stringify!($value)),*]))$(.bind(&$value))* };
 }
 
 /// Declares structs that are read from the columns of the same names.
@@ -45,11 +45,12 @@ impl<'a, T: Into<Source<'a>> + Send> Db<'a> for T {}
 pub struct Statement {
     text: Text,
     values: Vec<Value>,
+    is_together: bool,
 }
 
 impl Statement {
-    pub fn of_tenant(text: impl Into<Text>, tenant: &TenantId) -> Self {
-        let statement = Self::across_tenants(text);
+    pub fn of_tenant(text: impl Into<Text>, tenant: &TenantId, values: usize) -> Self {
+        let statement = Self::across_tenants(text, values + 1);
         debug_assert!(
             ["tenant = $1", "VALUES ($1", "SELECT $1"]
                 .iter()
@@ -60,10 +61,11 @@ impl Statement {
         statement.bind(tenant)
     }
 
-    pub fn across_tenants(text: impl Into<Text>) -> Self {
+    pub fn across_tenants(text: impl Into<Text>, values: usize) -> Self {
         Self {
             text: text.into(),
-            values: Vec::with_capacity(8),
+            values: Vec::with_capacity(values),
+            is_together: false,
         }
     }
 
@@ -72,8 +74,22 @@ impl Statement {
         self
     }
 
+    /// For a statement of one run that most writes have: those of a batch may become one.
+    /// `together.rs` has the forms that it may take.
+    pub fn together(self) -> Self {
+        Self {
+            is_together: true,
+            ..self
+        }
+    }
+
     async fn run(self, db: Source<'_>) -> Result<Output> {
-        db.run(self.text, self.values).await
+        match db {
+            Source::Connection(connection) if self.is_together => {
+                connection.run_together(self.text, self.values).await
+            }
+            _ => db.run(self.text, self.values).await,
+        }
     }
 
     /// Gives how many rows it changed.

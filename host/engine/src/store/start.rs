@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::inbox::SendSignal;
 use super::sql::{run_sql, sql};
+use super::tallies::Tally;
 use super::workflows::{self, StoredWorkflow};
 use super::{Digest, NodeId, Tx, Write, control, ending, journal, runs};
 use crate::keys::Keys;
@@ -132,7 +133,10 @@ impl NewRun {
     /// Refuses if the id is another start's.
     async fn is_there(&self, tx: &mut Tx<'_>, run: &RunKey) -> Result<bool> {
         let sql = "SELECT workflow, handovers FROM runs WHERE tenant = $1 AND run = $2";
-        let Some((workflow, handovers)) = run_sql!(sql, run).one::<(Name, i64)>(tx.db()).await?
+        let Some((workflow, handovers)) = run_sql!(sql, run)
+            .together()
+            .one::<(Name, i64)>(tx.db())
+            .await?
         else {
             return Ok(false);
         };
@@ -188,6 +192,8 @@ impl NewRun {
         }];
         let addition = journal::Addition::of(&started);
         let turn = Awaited::new("turn", plan.key.as_ref().map(Label::as_str), None);
+        let waiting_for = plan.queued.then(|| Json::of(&[turn]));
+        let started_at = Time(now.0 + parent.map_or(0, |parent| parent.position));
         let (status, wake_at) = if plan.queued {
             (Status::Waiting, plan.deadline)
         } else {
@@ -195,8 +201,8 @@ impl NewRun {
         };
         run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
-                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, first_event)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, trace, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19, $20,
                  (SELECT last_event FROM tenants WHERE tenant = $1))",
             run,
             &self.start.workflow,
@@ -208,23 +214,33 @@ impl NewRun {
             i64::from(parent.is_some_and(|parent| parent.detached)),
             status,
             plan.queued.then_some("queued"),
-            plan.queued.then(|| Json::of(&[turn])),
+            waiting_for,
             wake_at,
             plan.deadline,
             plan.grace,
-            Time(now.0 + parent.map_or(0, |parent| parent.position)),
+            started_at,
             self.node,
             addition.lines,
             parent.map_or(0, |parent| parent.depth),
+            &self.trace,
         )
+        .together()
         .on(tx.db())
         .await?;
-        if let Some(trace) = &self.trace {
-            let sql = "UPDATE runs SET trace = $3 WHERE tenant = $1 AND run = $2";
-            run_sql!(sql, run, trace).on(tx.db()).await?;
-        }
+        let waits = waiting_for.as_ref().map(Json::as_str);
+        tx.count(
+            Tally::of(
+                run.tenant,
+                started_at,
+                &self.start.workflow,
+                plan.program,
+                status,
+                waits,
+            ),
+            1,
+        );
         if let Some(input) = &self.start.input {
-            set_input(tx, run, input).await?;
+            add_input(tx, run, input).await?;
         }
         addition
             .finish(tx, run, addition.lines.len() as i64)
@@ -294,8 +310,7 @@ impl Write for NewRun {
     }
 }
 
-pub(super) async fn set_input(tx: &mut Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
-    let sql =
-        "INSERT INTO inputs VALUES ($1, $2, $3) ON CONFLICT (tenant, run) DO UPDATE SET input = $3";
-    run_sql!(sql, run, input).on(tx.db()).await.map(drop)
+pub(super) async fn add_input(tx: &mut Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
+    let insert = run_sql!("INSERT INTO inputs VALUES ($1, $2, $3)", run, input);
+    insert.together().on(tx.db()).await.map(drop)
 }

@@ -1,73 +1,109 @@
 //! Counts of runs, by the hour of their start, status, workflow, version and kind of wait.
 //!
-//! Triggers keep them, so they are exact whichever statement changes a run, and a park that leaves those
-//! as they were writes none. On PostgreSQL each connection adds to rows of its own, so that no
-//! commit waits for another's. One row may thus be negative, and only sums mean anything.
+//! Each statement that changes any of those notes it, and a transaction adds up its notes at its end.
+//! On PostgreSQL each committer adds to rows of its own, so that no commit waits for another's.
+//! One row may thus be negative, and only sums mean anything.
 
-use super::db::Dialect;
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+
+use super::db::{Connection, Dialect};
 use super::filter::Values;
-use super::sql::sql;
+use super::sql::{FromRow, rows, run_sql, sql};
 use super::{Digest, Store, Tx, Write};
-use crate::{Name, Result, RunFilter, Status, TenantId, Time};
+use crate::{Name, Result, RunFilter, RunKey, Status, TenantId, Time};
 
 /// In microseconds.
 pub const HOUR: i64 = 3_600_000_000;
 const FOLD_ROWS: i64 = 200;
 
-const ADD: &str = "ON CONFLICT (tenant, hour, status, workflow, program, waits, writer)
-                   DO UPDATE SET runs = tallies.runs + excluded.runs";
-
-/// The first four letters of the kind of a run's wait, or `*` if it has several. Reading JSON would cost each park more.
-fn waits(row: &str) -> String {
-    format!(
-        "CASE WHEN {row}.waiting_for LIKE '%}},{{%' THEN '*' ELSE COALESCE(substr({row}.waiting_for, 11, 4), '') END"
-    )
+rows! {
+    /// A row of `tallies`, but for its count.
+    #[derive(PartialEq, Eq, Hash)]
+    pub struct Tally {
+        tenant: TenantId,
+        hour: i64,
+        status: Status,
+        workflow: Name,
+        program: Digest,
+        /// The first four letters of the kind of wait, or `*` if there are several.
+        waits: String,
+    }
 }
 
-/// The last part of the schema.
-pub fn triggers(dialect: Dialect) -> String {
-    let writer = match dialect {
-        Dialect::Sqlite => "0",
-        // A row that one transaction updates gets slower each time, so a long one moves on to fresh rows.
-        Dialect::Postgres => {
-            "pg_backend_pid() + set_config('hibernal.tallied',
-                 (COALESCE(NULLIF(current_setting('hibernal.tallied', true), ''), '0')::bigint + 1)::text, true
-             )::bigint / 256 * 4294967296"
+impl Tally {
+    pub fn of(
+        tenant: TenantId,
+        started_at: Time,
+        workflow: &Name,
+        program: Digest,
+        status: Status,
+        waiting_for: Option<&str>,
+    ) -> Self {
+        let waits = match waiting_for.and_then(|json| json.strip_prefix(r#"[{"kind":""#)) {
+            Some(rest) if rest.contains(r#"},{"kind":""#) => "*",
+            rest => rest.and_then(|rest| rest.get(..4)).unwrap_or_default(),
+        };
+        Self {
+            tenant,
+            hour: started_at.0 / HOUR,
+            status,
+            workflow: workflow.clone(),
+            program,
+            waits: waits.to_owned(),
         }
-    };
-    let [less, more] = [("OLD", -1), ("NEW", 1)].map(|(row, change)| {
-        format!(
-            "INSERT INTO tallies VALUES ({row}.tenant, {row}.started_at / {HOUR}, {row}.status,
-                 {row}.workflow, {row}.program, {}, {writer}, {change}) {ADD};",
-            waits(row)
+    }
+
+    async fn add(&self, db: &Connection, writer: i64, runs: i64) -> Result<()> {
+        let sql = "INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+                   ON CONFLICT (tenant, hour, status, workflow, program, waits, writer)
+                   DO UPDATE SET runs = tallies.runs + excluded.runs";
+        sql!(
+            sql,
+            self.tenant,
+            self.hour,
+            self.status,
+            self.workflow,
+            self.program,
+            self.waits,
+            writer,
+            runs
         )
-    });
-    let moved = format!(
-        "WHEN (OLD.status <> NEW.status OR OLD.program <> NEW.program OR {} <> {})",
-        waits("OLD"),
-        waits("NEW")
-    );
-    let triggers = [
-        ("tally_added", "INSERT", "", more.clone()),
-        ("tally_removed", "DELETE", "", less.clone()),
-        (
-            "tally_moved",
-            "UPDATE OF status, program, waiting_for",
-            &moved,
-            less + &more,
-        ),
-    ];
-    let create = |(name, event, when, body)| {
-        let head = format!("CREATE TRIGGER {name} AFTER {event} ON runs FOR EACH ROW {when}");
-        match dialect {
-            Dialect::Sqlite => format!("{head} BEGIN {body} END;"),
-            Dialect::Postgres => format!(
-                "CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body} RETURN NULL; END $$;
-                 {head} EXECUTE FUNCTION {name}();"
+        .on(db)
+        .await
+        .map(drop)
+    }
+}
+
+/// Notes a run as it stands, if it is there: with -1 before a change, and with 1 after.
+pub(super) async fn count(tx: &mut Tx<'_>, run: &RunKey, change: i64) -> Result<()> {
+    let sql = "SELECT started_at, workflow, program, status, waiting_for FROM runs WHERE tenant = $1 AND run = $2";
+    let row: Option<(_, _, _, _, Option<String>)> = run_sql!(sql, run).one(tx.db()).await?;
+    if let Some((started_at, workflow, program, status, waits)) = row {
+        tx.count(
+            Tally::of(
+                run.tenant,
+                started_at,
+                &workflow,
+                program,
+                status,
+                waits.as_deref(),
             ),
-        }
-    };
-    triggers.map(create).concat()
+            change,
+        );
+    }
+    Ok(())
+}
+
+pub(super) async fn add_up(db: &Connection, writer: i64, noted: Vec<(Tally, i64)>) -> Result<()> {
+    let mut sums = HashMap::<_, i64>::new();
+    for (tally, change) in noted {
+        *sums.entry(tally).or_default() += change;
+    }
+    let changed = sums.iter().filter(|(_, runs)| **runs != 0);
+    let adding = Vec::from_iter(changed.map(|(tally, runs)| tally.add(db, writer, *runs)));
+    join_all(adding).await.into_iter().collect()
 }
 
 impl Store {
@@ -110,7 +146,7 @@ impl Store {
     }
 }
 
-/// Merges some of the rows that connections wrote for themselves, and drops some that count nothing.
+/// Merges some of the rows that committers wrote for themselves, and drops some that count nothing.
 pub(super) struct FoldTallies(pub TenantId, pub Dialect);
 
 impl Write for FoldTallies {
@@ -130,18 +166,15 @@ impl Write for FoldTallies {
             "DELETE FROM tallies WHERE (tenant, hour, status, workflow, program, waits, writer) IN (
                  SELECT tenant, hour, status, workflow, program, waits, writer FROM tallies
                  WHERE tenant = $1 AND (writer <> 0 OR runs = 0) LIMIT $2 {unless_in_use})
-             RETURNING hour, status, workflow, program, waits, runs"
+             RETURNING tenant, hour, status, workflow, program, waits, runs"
         );
-        let taken: Vec<(i64, Status, Name, Digest, String, i64)> =
-            sql!(take, self.0, FOLD_ROWS).all(tx.db()).await?;
+        let taken = sql!(take, self.0, FOLD_ROWS).rows(tx.db()).await?;
         let may_be_more = taken.len() as i64 == FOLD_ROWS;
-        for (hour, status, workflow, program, waits, runs) in
-            taken.into_iter().filter(|row| row.5 != 0)
-        {
-            let add = format!("INSERT INTO tallies VALUES ($1, $2, $3, $4, $5, $6, 0, $7) {ADD}");
-            sql!(add, self.0, hour, status, workflow, program, waits, runs)
-                .on(tx.db())
-                .await?;
+        for mut row in taken {
+            let (tally, runs) = (Tally::from_row(&mut row)?, row.take("runs")?);
+            if runs != 0 {
+                tally.add(tx.db(), 0, runs).await?;
+            }
         }
         Ok(may_be_more)
     }

@@ -14,8 +14,8 @@ use super::sql::across_tenants;
 use crate::backup::{Cell, Record, damaged};
 use crate::{Code, Result};
 
-/// A restored database has no live node, so all work is free to claim. Tallies are made again as the runs go in.
-const LEFT_OUT: [&str; 2] = ["nodes", "tallies"];
+/// A restored database has no live node, so all work is free to claim.
+const LEFT_OUT: &str = "nodes";
 /// Inserts are pipelined, up to these.
 const BATCH_ROWS: usize = 500;
 const BATCH_BYTES: usize = 4 << 20;
@@ -51,7 +51,7 @@ async fn tables(schema: usize) -> Result<Vec<Table>> {
             nulls,
         });
     }
-    tables.retain(|table| !LEFT_OUT.contains(&&*table.name));
+    tables.retain(|table| table.name != LEFT_OUT);
     Ok(tables)
 }
 

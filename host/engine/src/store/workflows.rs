@@ -72,6 +72,7 @@ pub(super) async fn workflow(
         tenant,
         name
     )
+    .together()
     .one(db)
     .await?;
     found.ok_or_else(|| workflow::not_found(name))

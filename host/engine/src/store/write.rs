@@ -2,6 +2,7 @@
 
 use super::NodeId;
 use super::db::Connection;
+use super::tallies::Tally;
 use crate::quotas::Meters;
 use crate::{Change, Code, Name, Result, RunKey, Status, TenantId, Time};
 
@@ -44,6 +45,7 @@ pub struct Tx<'a> {
 pub(super) struct Noted {
     pub(super) changes: Vec<Change>,
     pub(super) due_soon: Vec<RunKey>,
+    pub(super) tallies: Vec<(Tally, i64)>,
 }
 
 impl<'a> Tx<'a> {
@@ -57,6 +59,10 @@ impl<'a> Tx<'a> {
 
     pub(super) fn is_due_soon(&mut self, run: &RunKey) {
         self.noted.due_soon.push(run.clone());
+    }
+
+    pub(super) fn count(&mut self, tally: Tally, change: i64) {
+        self.noted.tallies.push((tally, change));
     }
 
     pub(super) fn db(&self) -> &'a Connection {

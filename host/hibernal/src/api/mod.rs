@@ -62,7 +62,10 @@ pub fn router(engine: Arc<Engine>) -> Router {
         .method_not_allowed_fallback(|| async {
             Problem::from(Code::MethodNotAllowed.error("this route does not take that method"))
         })
-        .layer(middleware::from_fn(monitor::watch))
+        .layer(middleware::from_fn_with_state(
+            engine.clone(),
+            monitor::watch,
+        ))
         .merge(monitor::health())
         .with_state(engine)
 }

@@ -48,7 +48,7 @@ async fn ready(State(engine): Api) -> impl IntoResponse {
     }
 }
 
-pub async fn watch(request: Request, next: Next) -> Response {
+pub async fn watch(State(engine): Api, request: Request, next: Next) -> Response {
     let (method, route) = (
         request.method().clone(),
         request.extensions().get::<MatchedPath>().cloned(),
@@ -58,7 +58,7 @@ pub async fn watch(request: Request, next: Next) -> Response {
         &method,
         route.as_ref().map_or("none", MatchedPath::as_str),
         traceparent.as_ref().and_then(|value| value.to_str().ok()),
-        next.run(request),
+        engine.answering(next.run(request)),
     )
     .await
 }

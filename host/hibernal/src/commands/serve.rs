@@ -93,7 +93,7 @@ pub async fn serve(args: Args) -> Result<()> {
     let api = api::router(engine.clone());
     let routes = console::routes(api.clone())
         .merge(mcp::routes(Client::in_process(api.clone(), "")))
-        .fallback_service(api);
+        .merge(api);
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     // On a worker, where its connections go too. A plain router would be built again for each.
     let mut serving = tokio::spawn(

@@ -69,8 +69,8 @@ async fn planted_faults_are_caught() {
         (
             "timers fire 2 ms early",
             &[(
-                "ELSE $10 END,",
-                "ELSE $10 - 2000 END, woken_at = $10 - 2000,",
+                "ended_at = $6, wake_at = $7,",
+                "ended_at = $6, wake_at = $7 - 2000, woken_at = $7 - 2000,",
             )],
             Invariant::NoTimerFiresEarly,
         ),
@@ -91,15 +91,21 @@ async fn planted_faults_are_caught() {
             "a stale slice's commands are carried out, and its log dropped",
             &[
                 NO_FENCE,
-                ("last_entry + $23", "last_entry + $23 * (version = $3)"),
-                ("recent || $29", "recent || iif(version = $3, $29, '')"),
+                ("last_entry + $22", "last_entry + $22 * (version = $3)"),
+                ("recent || $23", "recent || iif(version = $3, $23, '')"),
                 ("INSERT INTO journal", "INSERT OR IGNORE INTO journal"),
             ],
             Invariant::NoEffectWithoutACommit,
         ),
         (
             "a commit overlooks what came during its slice",
-            &[("last_message > $9", "0 > $9")],
+            &[
+                ("last_message = $28", "$28 = $28"),
+                (
+                    "parent, last_message, nudges",
+                    "parent, 0 AS last_message, nudges",
+                ),
+            ],
             Invariant::EveryRunEnds,
         ),
     ];

@@ -239,7 +239,7 @@ impl<'a> World<'a> {
             .wakes
             .iter()
             .map(|(time, _)| *time)
-            .chain(swept.beyond)
+            .chain(swept.beyond.0)
             .chain(
                 self.plans
                     .iter()

@@ -21,8 +21,9 @@ impl Dialect {
     pub(super) fn session(self) -> &'static str {
         match self {
             Self::Sqlite => {
-                "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000;
+                 PRAGMA temp_store = MEMORY"
             }
             // A plan that was made while a table was small must stay right as it grows.
             Self::Postgres => {
@@ -40,7 +41,9 @@ impl Dialect {
         if self == Self::Sqlite {
             return "BEGIN IMMEDIATE".to_owned();
         }
-        let mut text = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'".to_owned();
+        // Each row of a merged statement must be looked up by its key, and planning takes longer than most runs of a plan.
+        let mut text = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL enable_hashjoin = off;
+                        SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan".to_owned();
         for (TenantId(tenant), alone) in tenants {
             let mode = if *alone { "" } else { "_shared" };
             _ = write!(
@@ -80,7 +83,6 @@ impl Dialect {
             Self::Sqlite => ("BLOB", "WITHOUT ROWID"),
             Self::Postgres => ("BYTEA", ""),
         };
-        let sql = sql.replace("TALLY_TRIGGERS", &crate::store::tallies::triggers(self));
         sql.replace("BYTES", bytes).replace("KEYED", keyed)
     }
 }

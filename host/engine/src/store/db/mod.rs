@@ -6,7 +6,9 @@
 mod dialect;
 mod postgres;
 mod sqlite;
+mod syncs;
 mod tls;
+mod together;
 mod value;
 
 use std::borrow::Cow;
@@ -17,6 +19,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use self::dialect::Dialect;
+pub use self::syncs::{Syncs, ahead_of_disk};
 pub use self::value::{FromRow, FromValue, Row, ToValue, Value};
 use crate::{Code, Error, Result};
 
@@ -44,6 +47,16 @@ impl Connection {
         match self {
             Self::Sqlite(connection) => connection.run(text, values),
             Self::Postgres(connection) => Box::pin(connection.run(text, values)).await,
+        }
+    }
+
+    /// As [`Self::run`], but uses that are under way at once may become one statement.
+    pub async fn run_together(&self, text: Text, values: Vec<Value>) -> Result<Output> {
+        match (self, &text) {
+            (Self::Postgres(connection), Cow::Borrowed(text)) => {
+                Box::pin(connection.run_together(text, values)).await
+            }
+            _ => Source::Connection(self).run(text, values).await,
         }
     }
 
@@ -84,6 +97,7 @@ struct Shared {
     idle: Mutex<Vec<Connection>>,
     readers: Semaphore,
     slow_readers: Semaphore,
+    syncs: Arc<Syncs>,
 }
 
 impl Pool {
@@ -98,6 +112,7 @@ impl Pool {
             idle: Mutex::default(),
             readers: Semaphore::new(readers),
             slow_readers: Semaphore::new(SLOW_READERS),
+            syncs: Arc::default(),
         })))
     }
 
@@ -106,6 +121,10 @@ impl Pool {
             Address::Sqlite(_) => Dialect::Sqlite,
             Address::Postgres(_) => Dialect::Postgres,
         }
+    }
+
+    pub fn syncs(&self) -> &Arc<Syncs> {
+        &self.0.syncs
     }
 
     /// One of the caller's own, as a transaction needs. Dropping it rolls back.
@@ -199,11 +218,13 @@ impl Source<'_> {
     pub async fn run(self, text: Text, values: Vec<Value>) -> Result<Output> {
         #[cfg(test)]
         let text = crate::node::seam::statement(text, matches!(self, Self::Connection(_))).await?;
-        match self {
-            Self::Connection(connection) => connection.run(&text, &values).await,
-            Self::Pool(pool) => pool.borrow().await?.run(&text, &values).await,
-            Self::Slow(pool) => Box::pin(pool.run_slow(text, values)).await,
-        }
+        let (pool, output) = match self {
+            Self::Connection(connection) => return connection.run(&text, &values).await,
+            Self::Pool(pool) => (pool, pool.borrow().await?.run(&text, &values).await?),
+            Self::Slow(pool) => (pool, Box::pin(pool.run_slow(text, values)).await?),
+        };
+        pool.syncs().after_read().await;
+        Ok(output)
     }
 }
 

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{AsyncMessage, Client, Column, Config, Statement};
+use tokio_postgres::{AsyncMessage, Client, Column, Config, RowStream, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::together::{self, Gathering};
 use super::{Output, Row, Text, Value, address_of, failed, tls};
 use crate::{Code, Error, Result};
 
@@ -72,6 +73,7 @@ impl Server {
             client,
             prepared: Mutex::default(),
             planned: Mutex::new(Instant::now()),
+            gathering: Gathering::default(),
         })
     }
 }
@@ -91,12 +93,15 @@ impl From<tokio_postgres::Error> for Error {
     }
 }
 
+type Typed<'a> = (&'a (dyn ToSql + Sync), Type);
 type Prepared = (Statement, Arc<[String]>);
 
 pub struct Connection {
     client: Client,
-    prepared: Mutex<HashMap<(usize, usize), Prepared>>,
+    /// By the address of the text, and whether it is merged.
+    prepared: Mutex<HashMap<((usize, usize), bool), Prepared>>,
     planned: Mutex<Instant>,
+    gathering: Gathering,
 }
 
 impl Connection {
@@ -109,32 +114,53 @@ impl Connection {
     }
 
     pub async fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
+        let values = Vec::from_iter(values.iter().map(typed));
+        match text {
+            Cow::Borrowed(text) => self.run_prepared(text, false, values).await,
+            Cow::Owned(text) => {
+                output(self.client.query_typed_raw(text, values).await?, None).await
+            }
+        }
+    }
+
+    pub async fn run_together(&self, text: &'static str, values: Vec<Value>) -> Result<Output> {
+        let run = |uses: Vec<Vec<Value>>| async move {
+            if let [values] = &uses[..] {
+                return Ok(vec![self.run(&text.into(), values).await?]);
+            }
+            let array = |position: usize| Array::of(uses.iter().map(|values| &values[position]));
+            let arrays = Vec::from_iter((0..uses[0].len()).map(array));
+            let arrays = arrays.iter().map(Array::typed);
+            let mut found = Vec::from_iter(uses.iter().map(|_| Output::default()));
+            for row in self.run_prepared(text, true, arrays.collect()).await?.rows {
+                let Some(&Value::Integer(Some(nth))) = row.values.last() else {
+                    unreachable!("a merged statement numbers its rows");
+                };
+                let output = &mut found[nth as usize - 1];
+                output.changed += 1;
+                output.rows.push(row);
+            }
+            Ok(found)
+        };
+        self.gathering.join(text, values, run).await
+    }
+
+    async fn run_prepared(
+        &self,
+        text: &'static str,
+        is_merged: bool,
+        values: Vec<Typed<'_>>,
+    ) -> Result<Output> {
         if self.plans_have_aged() {
             self.script("DISCARD PLANS").await?;
         }
-        let (found, mut columns) = match text {
-            Cow::Borrowed(text) => {
-                let (statement, columns) = self.prepare(text, values).await?;
-                let values = Vec::from_iter(values.iter().map(|value| typed(value).0));
-                (
-                    self.client.query_raw(&statement, values).await?,
-                    Some(columns),
-                )
-            }
-            Cow::Owned(text) => {
-                let values = Vec::from_iter(values.iter().map(typed));
-                (self.client.query_typed_raw(text, values).await?, None)
-            }
-        };
-        let (mut found, mut rows) = (pin!(found), Vec::new());
-        while let Some(row) = found.try_next().await? {
-            let columns = columns.get_or_insert_with(|| names(row.columns()));
-            rows.push(Row::new(columns.clone(), values_of(&row)?));
-        }
-        Ok(Output {
-            rows,
-            changed: found.rows_affected().unwrap_or(0),
-        })
+        let (statement, columns) = self.prepare(text, is_merged, &values).await?;
+        let values = Vec::from_iter(values.iter().map(|(value, _)| *value));
+        output(
+            self.client.query_raw(&statement, values).await?,
+            Some(columns),
+        )
+        .await
     }
 
     pub async fn scan(
@@ -157,19 +183,38 @@ impl Connection {
             .is_some()
     }
 
-    async fn prepare(&self, text: &'static str, values: &[Value]) -> Result<Prepared> {
+    async fn prepare(
+        &self,
+        text: &'static str,
+        is_merged: bool,
+        values: &[Typed<'_>],
+    ) -> Result<Prepared> {
         let known = || self.prepared.lock().expect("no panic holds this lock");
-        if let Some(prepared) = known().get(&address_of(text)) {
+        let key = (address_of(text), is_merged);
+        if let Some(prepared) = known().get(&key) {
             return Ok(prepared.clone());
         }
-        let types = Vec::from_iter(values.iter().map(|value| typed(value).1));
-        let statement = self.client.prepare_typed(text, &types).await?;
+        let types = Vec::from_iter(values.iter().map(|(_, ty)| ty.clone()));
+        let text: Text = match is_merged {
+            true => together::merged(text, values.len()).into(),
+            false => text.into(),
+        };
+        let statement = self.client.prepare_typed(&text, &types).await?;
         let columns = names(statement.columns());
-        Ok(known()
-            .entry(address_of(text))
-            .or_insert((statement, columns))
-            .clone())
+        Ok(known().entry(key).or_insert((statement, columns)).clone())
     }
+}
+
+async fn output(found: RowStream, mut columns: Option<Arc<[String]>>) -> Result<Output> {
+    let (mut found, mut rows) = (pin!(found), Vec::new());
+    while let Some(row) = found.try_next().await? {
+        let columns = columns.get_or_insert_with(|| names(row.columns()));
+        rows.push(Row::new(columns.clone(), values_of(&row)?));
+    }
+    Ok(Output {
+        rows,
+        changed: found.rows_affected().unwrap_or(0),
+    })
 }
 
 fn names(columns: &[Column]) -> Arc<[String]> {
@@ -179,7 +224,40 @@ fn names(columns: &[Column]) -> Arc<[String]> {
         .collect()
 }
 
-fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+/// One value of each use of a statement. They are all of one kind.
+enum Array<'a> {
+    Integer(Vec<Option<i64>>),
+    Text(Vec<Option<&'a str>>),
+    Bytes(Vec<Option<&'a [u8]>>),
+}
+
+impl<'a> Array<'a> {
+    fn of(values: impl Iterator<Item = &'a Value>) -> Self {
+        let (mut numbers, mut texts, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
+        for value in values {
+            match value {
+                Value::Integer(it) => numbers.push(*it),
+                Value::Text(it) => texts.push(it.as_deref()),
+                Value::Bytes(it) => bytes.push(it.as_deref()),
+            }
+        }
+        match (numbers.is_empty(), texts.is_empty()) {
+            (false, _) => Self::Integer(numbers),
+            (_, false) => Self::Text(texts),
+            _ => Self::Bytes(bytes),
+        }
+    }
+
+    fn typed(&self) -> Typed<'_> {
+        match self {
+            Self::Integer(numbers) => (numbers, Type::INT8_ARRAY),
+            Self::Text(texts) => (texts, Type::TEXT_ARRAY),
+            Self::Bytes(bytes) => (bytes, Type::BYTEA_ARRAY),
+        }
+    }
+}
+
+fn typed(value: &Value) -> Typed<'_> {
     match value {
         Value::Integer(number) => (number, Type::INT8),
         Value::Text(text) => (text, Type::TEXT),

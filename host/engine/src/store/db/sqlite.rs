@@ -1,7 +1,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::Path;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
@@ -13,6 +16,8 @@ use crate::{Error, Result};
 
 /// More than the store has.
 const PREPARED_STATEMENTS: usize = 512;
+/// For another process's lock.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Connection(Mutex<Open>);
 
@@ -40,6 +45,7 @@ impl Connection {
             OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI,
         )
         .map_err(Error::unavailable("open the database"))?;
+        sqlite.busy_timeout(PATIENCE)?;
         sqlite.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
         // Or a statement would be planned again whenever a limit or a partial index's value is bound.
         sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
@@ -55,6 +61,23 @@ impl Connection {
 
     pub fn script(&self, text: &str) -> Result<()> {
         Ok(self.lock().sqlite.execute_batch(text)?)
+    }
+
+    pub fn script_unless_busy(&self, text: &str) -> Result<()> {
+        let Open { sqlite, .. } = &*self.lock();
+        sqlite.busy_timeout(Duration::ZERO)?;
+        let done = sqlite.execute_batch(text);
+        Ok(sqlite.busy_timeout(PATIENCE).and(done)?)
+    }
+
+    /// Leaves the syncing of this connection's commits to the caller, and gives the file to sync.
+    pub fn leave_syncs(&self) -> Result<PathBuf> {
+        // In case the last process ended on a failed sync, this writes its log's pages again.
+        self.script("PRAGMA wal_checkpoint(PASSIVE); PRAGMA synchronous = NORMAL")?;
+        let file =
+            "SELECT CAST(file || '-wal' AS BLOB) FROM pragma_database_list WHERE name = 'main'";
+        let file = self.lock().sqlite.query_row(file, [], |row| row.get(0))?;
+        Ok(OsString::from_vec(file).into())
     }
 
     pub fn scan(&self, text: &str, mut each: impl FnMut(Vec<Value>) -> Result<()>) -> Result<()> {

@@ -1,9 +1,15 @@
 //! On one thread, writes that are joined all queue up before the writer runs, and so share a batch.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 
 use super::*;
+use crate::Status;
 
 /// Runs statements, and gives how many times it has been applied.
 struct Counted(&'static [&'static str], Arc<AtomicU32>);
@@ -57,4 +63,58 @@ async fn a_write_that_the_database_rejects_fails_alone_and_whole() {
         let tenants = numbers(&store, "SELECT tenant FROM tenants ORDER BY tenant");
         assert_eq!(tenants.await, [1, 2]);
     }
+}
+
+#[tokio::test]
+async fn writes_whose_statements_are_merged_each_get_their_own_outcome() {
+    for database in Database::both() {
+        let (store, _) = database.with_a_run().await;
+        let ids = Vec::from_iter((0..100).map(|number| format!("r{number:02}")));
+        let runs = join_all(ids.iter().map(|id| start(&store, id))).await;
+        let commit = |(number, run): (u64, &RunKey)| {
+            let is_stale = number % 3 == 0;
+            commits(
+                &store,
+                slice(run, is_stale.into(), with_pieces([number], 9)),
+            )
+        };
+        let outcomes = join_all((0..).zip(&runs).map(commit)).await;
+        assert_eq!(
+            outcomes,
+            Vec::from_iter((0..100).map(|number| number % 3 != 0))
+        );
+        let stored =
+            "SELECT piece FROM pieces WHERE piece = CAST(substr(run, 2) AS BIGINT) ORDER BY piece";
+        assert_eq!(
+            numbers(&store, stored).await,
+            Vec::from_iter((0..100).filter(|number| number % 3 != 0))
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_a_slice_sees_a_commit_that_is_not_on_disk() {
+    let sqlite = Database::both().next().unwrap();
+    let (store, run) = sqlite.with_a_run().await;
+    store.pool.syncs().hold(true);
+    let mut write = pin!(commits(&store, slice(&run, 0, parked())));
+    while ahead_of_disk(store.status(&run)).await.unwrap() != Status::Waiting {
+        assert_eq!(write.as_mut().now_or_never(), None);
+        tokio::task::yield_now().await;
+    }
+    let (mut read, mut answer) = (
+        pin!(store.status(&run)),
+        pin!(store.reading(store.status(&run))),
+    );
+    tokio::select! {
+        _ = &mut write => panic!("the write was answered"),
+        _ = &mut read => panic!("a read gave it away"),
+        _ = &mut answer => panic!("an answer gave it away"),
+        () = tokio::time::sleep(Duration::from_millis(100)) => store.pool.syncs().hold(false),
+    }
+    assert!(write.await);
+    assert_eq!(
+        [read.await.unwrap(), answer.await.unwrap()],
+        [Status::Waiting; 2]
+    );
 }
