@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use crate::keys::{Keys, Sealed};
-use crate::store::{Arrival, Store, ahead_of_disk};
+use crate::store::{Arrival, Message, Store, ahead_of_disk};
 use crate::{Code, Engine, Error, Result, RunKey};
 
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Stored {
     runtime: Handle,
     /// Messages after this one are left for the next slice, which their arrival causes.
     last_message: i64,
+    /// All of its messages, if they came with its row.
+    inbox: Option<Vec<Message>>,
     arrivals: HashMap<String, Known>,
     /// The message last read, by its number. A body is read in many small steps.
     message: Option<(i64, Vec<u8>)>,
@@ -31,20 +33,26 @@ struct Known {
 }
 
 impl Stored {
-    pub fn new(engine: &Engine, run: RunKey, last_message: i64) -> Self {
+    pub fn new(
+        engine: &Engine,
+        run: RunKey,
+        last_message: i64,
+        inbox: Option<Vec<Message>>,
+    ) -> Self {
         Self {
             run,
             store: engine.store.clone(),
             keys: engine.keys.clone(),
             runtime: Handle::current(),
             last_message,
+            inbox,
             arrivals: HashMap::new(),
             message: None,
         }
     }
 
     pub fn forget(&mut self) {
-        (self.arrivals, self.message) = (HashMap::new(), None);
+        (self.inbox, self.arrivals, self.message) = (None, HashMap::new(), None);
     }
 
     pub fn seal(&self, what: Sealed<'_>, plain: &[u8]) -> Vec<u8> {
@@ -79,12 +87,19 @@ impl Stored {
         let known = self.arrivals.entry(topic.to_owned()).or_default();
         if known.oldest.len() <= earlier && !known.is_all {
             let wanted = earlier + 2;
-            let mut more = self.runtime.block_on(ahead_of_disk(self.store.arrivals(
-                &self.run,
-                topic,
-                known.read_to,
-                wanted,
-            )))?;
+            let mut more = match &self.inbox {
+                Some(inbox) => (inbox.iter())
+                    .filter(|it| it.topic == topic && it.message > known.read_to)
+                    .map(|it| Arrival {
+                        message: it.message,
+                        arrived_at: it.arrived_at,
+                    })
+                    .collect(),
+                None => {
+                    let read = self.store.arrivals(&self.run, topic, known.read_to, wanted);
+                    self.runtime.block_on(ahead_of_disk(read))?
+                }
+            };
             more.retain(|arrival| arrival.message <= self.last_message);
             known.is_all = more.len() < wanted;
             known.read_to = more.last().map_or(known.read_to, |last| last.message);
@@ -109,7 +124,14 @@ impl Stored {
             .as_ref()
             .is_none_or(|(held, _)| *held != number)
         {
-            let sealed = self.read(|store, run| store.message(run, topic, number))?;
+            let mut inbox = self.inbox.iter().flatten();
+            let sealed = match inbox
+                .find(|it| it.message == number)
+                .and_then(|it| it.bytes.clone())
+            {
+                None => self.read(|store, run| store.message(run, topic, number))?,
+                small => small,
+            };
             let plain = self.open(
                 Sealed::Message { topic },
                 &sealed.ok_or_else(|| missing("message"))?,

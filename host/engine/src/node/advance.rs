@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use futures_util::future::join;
+
 use super::cost::{Cost, timed};
 use super::slice::{self, Sliced};
 use super::warm::Held;
@@ -9,7 +11,7 @@ use super::{Park, Scope, Shared, Update, allocator};
 use crate::guest::{Context, Effects, Stored};
 use crate::hub::Notice;
 use crate::keys::Sealed;
-use crate::store::{Command, Commit, Due, Hold, Next, NodeId, Outgoing, Seen};
+use crate::store::{Command, Commit, Due, Hold, Message, Next, NodeId, Outgoing, Seen};
 use crate::{Code, Result, RunKey, Status, Time, WorkflowState, monitor};
 
 /// When to look at the run again, and the requests that it committed.
@@ -35,9 +37,9 @@ impl Shared {
             (due.version == 0 || due.snapshot.is_some() || Some(due.version) == held_version)
                 && due.wake_at.is_some_and(|time| time <= known_to)
         };
-        let due = match fresh.filter(|due| serves(due)) {
-            None => store.due(run, held_version, now).await?.map(Box::new),
-            fresh => fresh,
+        let (due, inbox) = match fresh.filter(|fresh| serves(&fresh.due)) {
+            None => (store.due(run, held_version, now).await?.map(Box::new), None),
+            Some(fresh) => (Some(fresh.due), fresh.inbox),
         };
         let Some(mut due) = due.filter(|due| self.config.scope.includes(run, due.root.as_ref()))
         else {
@@ -66,7 +68,7 @@ impl Shared {
                 Code::DeadlineExceeded.error(format!("the run passed its deadline, {deadline}")),
             ))
         } else {
-            match self.slice(run, &mut due, held).await {
+            match self.slice(run, &mut due, inbox, held).await {
                 Err(error) if error.code != Code::Unavailable => {
                     Sliced::without_running(Next::failed(error))
                 }
@@ -76,7 +78,13 @@ impl Shared {
         self.commit(run, &due, sliced, began).await
     }
 
-    async fn slice(&self, run: &RunKey, due: &mut Due, held: Option<Held>) -> Result<Sliced> {
+    async fn slice(
+        &self,
+        run: &RunKey,
+        due: &mut Due,
+        inbox: Option<Vec<Message>>,
+        held: Option<Held>,
+    ) -> Result<Sliced> {
         let engine = &self.engine;
         engine.store.meter(run.tenant).await?.admit_slice()?;
         let plugin = engine.plugins.get(run.tenant, due.program).await?;
@@ -85,7 +93,7 @@ impl Shared {
             return Err(Code::DamagedData.error("the run's snapshot is missing"));
         }
         let context = Context {
-            stored: Stored::new(engine, run.clone(), due.last_message),
+            stored: Stored::new(engine, run.clone(), due.last_message, inbox),
             run: due.clone(),
             kind: plugin.kind(),
             clock: engine.clock.clone(),
@@ -114,9 +122,7 @@ impl Shared {
         } = sliced;
         let (engine, now, status) = (&self.engine, self.engine.clock.now(), next.status());
         let mut park = self.park(&next, now, cost);
-        if let Some(park) = park.as_mut().filter(|park| !park.kept_warm) {
-            timed(&mut park.cost.release, || instance = None);
-        }
+        let spent = instance.take_if(|_| park.as_ref().is_none_or(|park| !park.kept_warm));
         let Effects {
             journal,
             taken,
@@ -169,7 +175,14 @@ impl Shared {
             next,
         };
         let watched = monitor::Slice::ending(began, now, due, &mut commit);
-        let Some(committed) = engine.store.commit(commit).await? else {
+        // Once the commit is on its way.
+        let release = async {
+            match &mut park {
+                Some(park) => timed(&mut park.cost.release, || drop(spent)),
+                None => drop(spent),
+            }
+        };
+        let Some(committed) = join(engine.store.commit(commit), release).await.0? else {
             watched.was_stale();
             return Ok((Some(now), Vec::new()));
         };

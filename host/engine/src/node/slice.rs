@@ -41,7 +41,7 @@ const BRIEF: Duration = Duration::from_secs(1);
 pub struct Sliced {
     pub next: Next,
     pub effects: Effects,
-    /// If it parked.
+    /// It can go on only if it parked.
     pub instance: Option<Live>,
     pub cost: Cost,
 }
@@ -90,7 +90,7 @@ pub fn run(
     instance.host().mask(&mut next);
     let effects = instance.host().end_slice();
     Ok(Sliced {
-        instance: matches!(next, Next::Parked(_)).then_some(instance),
+        instance: Some(instance),
         effects: if completed {
             effects
         } else {

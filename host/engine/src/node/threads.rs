@@ -219,7 +219,7 @@ impl Pool {
                 };
                 let cpu = priority::cpu_time(thread);
                 let computed = cpu.saturating_sub(*lane.cpu_before.get_or_insert(cpu));
-                if (computed > LANE_TIME / 2 || since.elapsed() > STALLED_TIME)
+                if (computed > LANE_TIME * 4 / 5 || since.elapsed() > STALLED_TIME)
                     && long_slices.len() < MAX_LONG_SLICES
                     && self.spawn(position, lane.holder + 1).is_ok()
                 {

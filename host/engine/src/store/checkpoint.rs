@@ -1,8 +1,9 @@
-//! Folds SQLite's log into the database beside the writer, and empties it once the writer rests.
+//! Folds SQLite's log into the database beside the writer, and empties it after a burst.
 //!
 //! The log starts over only when a checkpoint has caught up. If the writer never pauses, SQLite does the
 //! last of that inside a commit, which then has little left to copy.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinHandle;
@@ -10,10 +11,13 @@ use tokio::task::JoinHandle;
 use super::db::{Connection, Pool};
 use super::sql::across_tenants;
 
-const COMMITS: u32 = 50;
+const COMMITS: u32 = 100;
 const AT_MOST_EVERY: Duration = Duration::from_millis(100);
+/// A log up to this size is kept, since it is quicker to sync what overwrites a file than what extends it.
+const KEPT_BYTES: u64 = 4 << 20;
 
 pub struct Checkpoints {
+    log: PathBuf,
     commits: u32,
     since: Instant,
     last: Option<JoinHandle<()>>,
@@ -23,8 +27,9 @@ impl Checkpoints {
     /// How long the writer must have had nothing to do.
     pub const REST: Duration = Duration::from_secs(2);
 
-    pub fn new() -> Self {
+    pub fn new(log: PathBuf) -> Self {
         Self {
+            log,
             commits: 0,
             since: Instant::now(),
             last: None,
@@ -47,14 +52,16 @@ impl Checkpoints {
         }
     }
 
-    pub fn log_has_grown(&self) -> bool {
+    pub fn log_may_be_large(&self) -> bool {
         self.last.is_some()
     }
 
     /// It gives up at once if anyone is reading, as a backup does for long.
-    pub fn empty_log(&mut self, writer: &Connection) {
+    pub fn empty_large_log(&mut self, writer: &Connection) {
         self.last = None;
-        if let Connection::Sqlite(sqlite) = writer {
+        if let Connection::Sqlite(sqlite) = writer
+            && self.log.metadata().is_ok_and(|log| log.len() > KEPT_BYTES)
+        {
             _ = sqlite.script_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)");
         }
     }

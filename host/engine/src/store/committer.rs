@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, try_join, try_join_all, try_join3};
 
 use super::db::{Connection, Dialect, Pool};
 use super::job::{Batch, Queued};
 use super::write::{Noted, Tx};
-use super::{Due, runs, search, tallies};
-use crate::hub::{Hub, fresh};
+use super::{inbox, runs, search, tallies};
+use crate::hub::Hub;
+use crate::hub::fresh::{self, Ahead};
 use crate::quotas::Meters;
-use crate::{Change, Clock, Error, Result, RunDetail, RunKey, TenantId};
+use crate::{Change, Clock, Error, Result, RunDetail, RunKey, Status, TenantId};
 
 /// A run with a larger input is left for its caller to read.
 const ENDED_INPUT_BYTES: i64 = 16 << 10;
@@ -73,7 +74,7 @@ impl Committer {
 
     async fn reconnect(&mut self) -> Result<()> {
         if self.connection.is_closed() {
-            self.connection = self.pool.connect().await?;
+            self.connection = self.pool.connect_writer().await?;
         }
         Ok(())
     }
@@ -81,19 +82,21 @@ impl Committer {
     /// After the outer error nothing has been stored. The inner one is the commit's own.
     async fn commit(&mut self, batch: &mut [Box<dyn Queued>]) -> Result<Result<News>> {
         let began = Instant::now();
-        let mut tenants = BTreeMap::new();
+        // With whether the batch needs each to itself.
+        let mut tenants = BTreeMap::<TenantId, bool>::new();
         for (tenant, run) in batch.iter().map(|job| job.reach()) {
             *tenants.entry(tenant).or_default() |= run.is_none();
         }
         let committed = async {
-            let noted = self.apply(&tenants, batch).await?;
-            let (counted, read, ended) = join3(
+            // PostgreSQL gets what is joined in one round trip. SQLite gets it in order, and nothing after a failure.
+            let begin = self.pool.dialect().begin(&tenants);
+            let ((), noted) = try_join(self.connection.script(&begin), self.apply(batch)).await?;
+            let ((), read, ended) = try_join3(
                 tallies::add_up(&self.connection, self.id, noted.tallies),
                 self.read_ahead(noted.due_soon),
                 self.read_ended(&noted.changes),
             )
-            .await;
-            let ((), read, ended) = (counted?, read?, ended?);
+            .await?;
             self.pool.syncs().begin_commit();
             let committed = self.connection.script("COMMIT").await;
             let outdated = |run: &RunKey| {
@@ -123,47 +126,40 @@ impl Committer {
         committed
     }
 
-    async fn read_ahead(&self, mut due_soon: Vec<RunKey>) -> Result<Vec<(RunKey, Due)>> {
+    async fn read_ahead(&self, mut due_soon: Vec<RunKey>) -> Result<Vec<(RunKey, Ahead)>> {
         due_soon.truncate(if self.hub.sees_all() {
             fresh::MAX_ROWS
         } else {
             0
         });
         let read = |run| async move {
-            Ok::<_, Error>(
-                runs::due(
-                    &self.connection,
-                    &run,
-                    None,
-                    fresh::SNAPSHOT_BYTES,
-                    self.clock.now(),
-                )
-                .await?
-                .map(|due| (run, due)),
-            )
+            let (db, now) = (&self.connection, self.clock.now());
+            let Some(due) = runs::due(db, &run, None, fresh::SNAPSHOT_BYTES, now).await? else {
+                return Ok(None);
+            };
+            let inbox = match due.status == Status::Waiting && due.last_message > 0 {
+                true => inbox::all_if_few(db, &run).await?,
+                false => None,
+            };
+            let due = Box::new(due);
+            Ok::<_, Error>(Some((run, Ahead { due, inbox })))
         };
-        let rows = join_all(due_soon.into_iter().map(read)).await;
-        rows.into_iter().filter_map(Result::transpose).collect()
+        let rows = try_join_all(due_soon.into_iter().map(read)).await?;
+        Ok(rows.into_iter().flatten().collect())
     }
 
     /// For a fraction of what each caller's own read would cost.
     async fn read_ended(&self, changes: &[Change]) -> Result<Vec<(RunKey, RunDetail)>> {
         let read = |run: RunKey| async move {
             let detail = search::detail(&self.connection, &run, ENDED_INPUT_BYTES).await?;
-            Ok(detail.map(|detail| (run, detail)))
+            Ok::<_, Error>(detail.map(|detail| (run, detail)))
         };
-        let rows = join_all(self.hub.awaited_ends(changes).into_iter().map(read)).await;
-        rows.into_iter().filter_map(Result::transpose).collect()
+        let rows = try_join_all(self.hub.awaited_ends(changes).into_iter().map(read)).await?;
+        Ok(rows.into_iter().flatten().collect())
     }
 
-    /// `tenants` says which the batch needs to itself.
-    async fn apply(
-        &self,
-        tenants: &BTreeMap<TenantId, bool>,
-        mut batch: &mut [Box<dyn Queued>],
-    ) -> Result<Noted> {
+    async fn apply(&self, mut batch: &mut [Box<dyn Queued>]) -> Result<Noted> {
         let (dialect, mut noted) = (self.pool.dialect(), Noted::default());
-        self.connection.script(&dialect.begin(tenants)).await?;
         while !batch.is_empty() {
             // SQLite has no round trips to share, and must not be given a statement after one that failed.
             let count = match dialect {

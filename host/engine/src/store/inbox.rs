@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sql::{rows, run_sql};
+use super::sql::{Db, rows, run_sql};
 use super::{Store, Tx, Write, questions, runs};
 use crate::keys::{Keys, Sealed};
 use crate::{Code, Json, Name, Result, RunKey, TenantId, Time, guest, limits, versioned};
@@ -15,6 +15,15 @@ rows! {
         message: i64,
         arrived_at: Time,
     }
+
+    #[derive(Clone)]
+    pub struct Message {
+        topic: String,
+        message: i64,
+        arrived_at: Time,
+        /// If they are few.
+        bytes: Option<Vec<u8>>,
+    }
 }
 
 /// A signal, or a call to a link, as it is stored.
@@ -23,6 +32,14 @@ pub struct Delivery {
     pub data: String,
     /// If its sender waits for a reply.
     pub question: Option<Name>,
+}
+
+/// All of a run's messages, if it has only a few. Each topic's are in order.
+pub(super) async fn all_if_few(db: impl Db<'_>, run: &RunKey) -> Result<Option<Vec<Message>>> {
+    let sql = "SELECT topic, message, arrived_at, CASE WHEN octet_length(bytes) <= 4096 THEN bytes END AS bytes
+               FROM inbox WHERE tenant = $1 AND run = $2 ORDER BY topic, message LIMIT 5";
+    let found = run_sql!(sql, run).together().all(db).await?;
+    Ok((found.len() < 5).then_some(found))
 }
 
 impl Store {

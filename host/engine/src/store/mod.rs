@@ -57,7 +57,7 @@ pub use self::control::{Act, Hold};
 use self::db::Pool;
 pub use self::db::ahead_of_disk;
 pub use self::events::Listener;
-pub use self::inbox::{Arrival, Delivery, SendSignal};
+pub use self::inbox::{Arrival, Delivery, Message, SendSignal};
 pub use self::journal::Warn;
 pub use self::links::{StoredLink, UseLink};
 pub use self::migrate::SCHEMA;
@@ -102,7 +102,7 @@ impl Store {
         hub: Arc<Hub>,
     ) -> Result<Self> {
         let pool = Pool::new(url, sqlite_file)?;
-        let connection = pool.connect().await?;
+        let connection = pool.connect_writer().await?;
         migrate::migrate(pool.dialect(), &connection).await?;
         let (node, meters) = (hub.node, Arc::<Meters>::default());
         let writer = Writer::start(pool.clone(), connection, clock, hub, meters.clone()).await?;

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::{OptionFuture, try_join};
+
 use super::inbox::SendSignal;
 use super::sql::{run_sql, sql};
 use super::tallies::Tally;
@@ -65,15 +68,18 @@ impl NewRun {
 
     async fn start(&self, tx: &mut Tx<'_>) -> Result<Started> {
         let Self { tenant, start, .. } = self;
-        if let Some(id) = &start.id
-            && self.is_there(tx, &tenant.run(id.clone())).await?
-        {
+        let workflow = workflows::workflow(tx.db(), *tenant, &start.workflow);
+        // A run that is there is found even if its workflow has gone.
+        let workflow = workflow.map(super::refusable);
+        let (is_there, workflow) =
+            try_join(self.is_there(tx).map(super::refusable), workflow).await?;
+        if is_there? {
             return Ok(Started {
-                id: id.clone(),
+                id: self.id.clone(),
                 outcome: StartOutcome::Found,
             });
         }
-        let workflow = workflows::workflow(tx.db(), *tenant, &start.workflow).await?;
+        let workflow = workflow?;
         let manifest = workflow.manifest()?;
         let mut plan = self.plan(&workflow, &manifest, tx.now)?;
         let overlap = if start.signal.is_some() {
@@ -131,7 +137,10 @@ impl NewRun {
     }
 
     /// Refuses if the id is another start's.
-    async fn is_there(&self, tx: &mut Tx<'_>, run: &RunKey) -> Result<bool> {
+    async fn is_there(&self, tx: &Tx<'_>) -> Result<bool> {
+        let Some(run) = &self.start.id.clone().map(|id| self.tenant.run(id)) else {
+            return Ok(false);
+        };
         let sql = "SELECT workflow, handovers FROM runs WHERE tenant = $1 AND run = $2";
         let Some((workflow, handovers)) = run_sql!(sql, run)
             .together()
@@ -199,7 +208,7 @@ impl NewRun {
         } else {
             (Status::Running, Some(now))
         };
-        run_sql!(
+        let insert = run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
                  waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, trace, first_event)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19, $20,
@@ -223,9 +232,16 @@ impl NewRun {
             addition.lines,
             parent.map_or(0, |parent| parent.depth),
             &self.trace,
+        );
+        let input = self
+            .start
+            .input
+            .as_ref()
+            .map(|input| add_input(tx, run, input));
+        try_join(
+            insert.together().on(tx.db()),
+            OptionFuture::from(input).map(Option::transpose),
         )
-        .together()
-        .on(tx.db())
         .await?;
         let waits = waiting_for.as_ref().map(Json::as_str);
         tx.count(
@@ -239,9 +255,6 @@ impl NewRun {
             ),
             1,
         );
-        if let Some(input) = &self.start.input {
-            add_input(tx, run, input).await?;
-        }
         addition
             .finish(tx, run, addition.lines.len() as i64)
             .await?;
@@ -310,7 +323,7 @@ impl Write for NewRun {
     }
 }
 
-pub(super) async fn add_input(tx: &mut Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
+pub(super) async fn add_input(tx: &Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
     let insert = run_sql!("INSERT INTO inputs VALUES ($1, $2, $3)", run, input);
     insert.together().on(tx.db()).await.map(drop)
 }

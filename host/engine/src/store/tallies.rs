@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use futures_util::future::join_all;
+use futures_util::future::try_join_all;
 
 use super::db::{Connection, Dialect};
 use super::filter::Values;
@@ -70,6 +70,7 @@ impl Tally {
             writer,
             runs
         )
+        .together()
         .on(db)
         .await
         .map(drop)
@@ -103,7 +104,7 @@ pub(super) async fn add_up(db: &Connection, writer: i64, noted: Vec<(Tally, i64)
     }
     let changed = sums.iter().filter(|(_, runs)| **runs != 0);
     let adding = Vec::from_iter(changed.map(|(tally, runs)| tally.add(db, writer, *runs)));
-    join_all(adding).await.into_iter().collect()
+    try_join_all(adding).await.map(drop)
 }
 
 impl Store {

@@ -49,16 +49,12 @@ impl Writer {
         hub: Arc<Hub>,
         meters: Arc<Meters>,
     ) -> Result<Self> {
-        let (runtime, mut second, mut has_thread) = (Handle::current(), None, false);
+        let (runtime, mut second, mut log) = (Handle::current(), None, None);
         match &connection {
             // A runtime of one thread has chosen to do one thing at a time.
             _ if runtime.runtime_flavor() != RuntimeFlavor::MultiThread => {}
-            Connection::Sqlite(sqlite) => {
-                pool.syncs().start(&sqlite.leave_syncs()?)?;
-                // Its statements would stall a worker.
-                has_thread = true;
-            }
-            Connection::Postgres(_) => second = Some(pool.connect().await?),
+            Connection::Sqlite(sqlite) => pool.syncs().start(log.insert(sqlite.leave_syncs()?))?,
+            Connection::Postgres(_) => second = Some(pool.connect_writer().await?),
         }
         let start = |connection| {
             let (sender, requests) = mpsc::channel(MAX_BATCH_WRITES * 4);
@@ -76,11 +72,12 @@ impl Writer {
             let queue = Queue {
                 requests,
                 committer,
-                checkpoints: has_thread.then(Checkpoints::new),
+                checkpoints: log.clone().map(Checkpoints::new),
                 last_batch: Instant::now(),
             };
             let (work, runtime) = (queue.serve(), runtime.clone());
-            if has_thread {
+            // SQLite's statements would stall a worker.
+            if log.is_some() {
                 std::thread::Builder::new()
                     .name("writer".to_owned())
                     .spawn(move || runtime.block_on(tokio::task::unconstrained(work)))
@@ -146,10 +143,10 @@ impl Queue {
     }
 
     async fn next(&mut self) -> Option<Request> {
-        if let Some(checkpoints) = (self.checkpoints.as_mut()).filter(|it| it.log_has_grown()) {
+        if let Some(checkpoints) = (self.checkpoints.as_mut()).filter(|it| it.log_may_be_large()) {
             match tokio::time::timeout(Checkpoints::REST, self.requests.recv()).await {
                 Ok(request) => return request,
-                Err(_) => checkpoints.empty_log(&self.committer.connection),
+                Err(_) => checkpoints.empty_large_log(&self.committer.connection),
             }
         }
         self.requests.recv().await

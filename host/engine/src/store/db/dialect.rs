@@ -28,7 +28,18 @@ impl Dialect {
             // A plan that was made while a table was small must stay right as it grows.
             Self::Postgres => {
                 "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-                 SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off"
+                 SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off;
+                 SET idle_in_transaction_session_timeout = '4s'"
+            }
+        }
+    }
+
+    /// Each row of a merged statement must be looked up by its key, and planning takes longer than most runs of a plan.
+    pub(super) fn writer_session(self) -> &'static str {
+        match self {
+            Self::Sqlite => "",
+            Self::Postgres => {
+                "SET enable_hashjoin = off; SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan"
             }
         }
     }
@@ -41,9 +52,7 @@ impl Dialect {
         if self == Self::Sqlite {
             return "BEGIN IMMEDIATE".to_owned();
         }
-        // Each row of a merged statement must be looked up by its key, and planning takes longer than most runs of a plan.
-        let mut text = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL enable_hashjoin = off;
-                        SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan".to_owned();
+        let mut text = "BEGIN".to_owned();
         for (TenantId(tenant), alone) in tenants {
             let mode = if *alone { "" } else { "_shared" };
             _ = write!(

@@ -132,6 +132,12 @@ impl Pool {
         self.connect_listening(None).await
     }
 
+    pub async fn connect_writer(&self) -> Result<Connection> {
+        let connection = self.connect().await?;
+        connection.script(self.dialect().writer_session()).await?;
+        Ok(connection)
+    }
+
     /// `heard` gets the payload of each notification.
     pub async fn connect_listening(&self, heard: Option<postgres::Heard>) -> Result<Connection> {
         let connection = match &self.0.address {

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::task::Poll;
 
 use tokio::sync::oneshot;
@@ -23,6 +23,10 @@ struct Use {
 pub struct Gathering(Mutex<HashMap<(usize, usize), Vec<Use>>>);
 
 impl Gathering {
+    fn uses(&self) -> MutexGuard<'_, HashMap<(usize, usize), Vec<Use>>> {
+        self.0.lock().expect("no panic holds this lock")
+    }
+
     /// The first to come waits for the other writes to have their turn, and runs the statement for all.
     pub async fn join<F: Future<Output = Result<Vec<Output>>>>(
         &self,
@@ -30,17 +34,18 @@ impl Gathering {
         values: Vec<Value>,
         run: impl FnOnce(Vec<Vec<Value>>) -> F,
     ) -> Result<Output> {
-        let uses = || self.0.lock().expect("no panic holds this lock");
         let (reply, answer) = oneshot::channel();
         let is_first = {
-            let mut uses = uses();
+            let mut uses = self.uses();
             let same = uses.entry(address_of(text)).or_default();
             same.push(Use { values, reply });
             same.len() == 1
         };
         if is_first {
+            let lead = Lead(self, text);
             yield_to_siblings().await;
-            let same = uses().remove(&address_of(text)).into_iter().flatten();
+            let same = lead.take().into_iter();
+            drop(lead);
             let (values, replies): (_, Vec<_>) = same.map(|it| (it.values, it.reply)).unzip();
             match run(values).await {
                 Ok(found) => (replies.into_iter().zip(found))
@@ -51,6 +56,24 @@ impl Gathering {
             }
         }
         answer.await.map_err(|_| closed())?
+    }
+}
+
+/// If the first is dropped as it waits, the others fail. Later ones would otherwise wait for ever.
+struct Lead<'a>(&'a Gathering, &'static str);
+
+impl Lead<'_> {
+    fn take(&self) -> Vec<Use> {
+        self.0
+            .uses()
+            .remove(&address_of(self.1))
+            .unwrap_or_default()
+    }
+}
+
+impl Drop for Lead<'_> {
+    fn drop(&mut self) {
+        self.take();
     }
 }
 
@@ -94,8 +117,9 @@ pub fn merged(text: &str, values: usize) -> String {
         Some("DELETE") => joined("USING"),
         _ => {
             let (head, list) = text.split_once("VALUES (").expect("it is an insert");
-            let list = list.strip_suffix(')').expect("it ends with its values");
-            format!("{head} SELECT {list} FROM {given}")
+            let (list, conflict) = list.split_at(list.find("ON CONFLICT").unwrap_or(list.len()));
+            let list = list.trim_end().strip_suffix(')').expect("its values end");
+            format!("{head} SELECT {list} FROM {given} {conflict}")
         }
     }
 }
