@@ -247,7 +247,9 @@ impl<'a> From<&'a Pool> for Source<'a> {
 }
 
 /// Tells fixed texts apart without reading them.
-fn address_of(text: &'static str) -> (usize, usize) {
+type TextId = (usize, usize);
+
+fn address_of(text: &'static str) -> TextId {
     (text.as_ptr().addr(), text.len())
 }
 

@@ -12,7 +12,7 @@ use tokio_postgres::{AsyncMessage, Client, Column, Config, RowStream, Statement}
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::together::{self, Gathering};
-use super::{Output, Row, Text, Value, address_of, failed, tls};
+use super::{Output, Row, Text, TextId, Value, address_of, failed, tls};
 use crate::{Code, Error, Result};
 
 /// After this long without a sign of the server, a connection is given up.
@@ -98,8 +98,8 @@ type Prepared = (Statement, Arc<[String]>);
 
 pub struct Connection {
     client: Client,
-    /// By the address of the text, and whether it is merged.
-    prepared: Mutex<HashMap<((usize, usize), bool), Prepared>>,
+    /// By the text, and whether it is merged.
+    prepared: Mutex<HashMap<(TextId, bool), Prepared>>,
     planned: Mutex<Instant>,
     gathering: Gathering,
 }

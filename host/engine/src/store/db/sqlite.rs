@@ -10,7 +10,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{OpenFlags, Statement};
 
-use super::{Output, Row, Text, Value, address_of, failed};
+use super::{Output, Row, Text, TextId, Value, address_of, failed};
 use crate::store::damaged;
 use crate::{Error, Result};
 
@@ -23,7 +23,7 @@ pub struct Connection(Mutex<Open>);
 
 struct Open {
     sqlite: rusqlite::Connection,
-    shapes: HashMap<(usize, usize), Shape>,
+    shapes: HashMap<TextId, Shape>,
 }
 
 struct Shape {

@@ -8,7 +8,7 @@ use std::task::Poll;
 
 use tokio::sync::oneshot;
 
-use super::{Output, Value, address_of, closed};
+use super::{Output, TextId, Value, address_of, closed};
 use crate::Result;
 
 /// The last column of a merged statement: which use a row is for, from 1.
@@ -20,10 +20,10 @@ struct Use {
 }
 
 #[derive(Default)]
-pub struct Gathering(Mutex<HashMap<(usize, usize), Vec<Use>>>);
+pub struct Gathering(Mutex<HashMap<TextId, Vec<Use>>>);
 
 impl Gathering {
-    fn uses(&self) -> MutexGuard<'_, HashMap<(usize, usize), Vec<Use>>> {
+    fn uses(&self) -> MutexGuard<'_, HashMap<TextId, Vec<Use>>> {
         self.0.lock().expect("no panic holds this lock")
     }
 
