@@ -28,6 +28,7 @@ const STALLED_TIME: Duration = Duration::from_millis(20);
 /// Slices at once, for each core.
 const PER_TENANT: usize = 4;
 const MAX_LONG_SLICES: usize = 256;
+
 thread_local! {
     static IS_LANE: Cell<bool> = const { Cell::new(false) };
 }

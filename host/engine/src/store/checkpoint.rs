@@ -11,8 +11,11 @@ use tokio::task::JoinHandle;
 use super::db::{Connection, Pool};
 use super::sql::across_tenants;
 
-const COMMITS: u32 = 100;
-const AT_MOST_EVERY: Duration = Duration::from_millis(100);
+/// A checkpoint slows the commits beside it. So after this many it waits for the writer to pause this long.
+const IN_A_PAUSE: (u32, Duration) = (40, Duration::from_millis(3));
+/// If there is no pause, it comes after this many commits, and this long after the last.
+const REGARDLESS: (u32, Duration) = (100, Duration::from_millis(100));
+const EMPTY_AFTER: Duration = Duration::from_secs(2);
 /// A log up to this size is kept, since it is quicker to sync what overwrites a file than what extends it.
 const KEPT_BYTES: u64 = 4 << 20;
 
@@ -24,9 +27,6 @@ pub struct Checkpoints {
 }
 
 impl Checkpoints {
-    /// How long the writer must have had nothing to do.
-    pub const REST: Duration = Duration::from_secs(2);
-
     pub fn new(log: PathBuf) -> Self {
         Self {
             log,
@@ -38,10 +38,34 @@ impl Checkpoints {
 
     pub fn after_commit(&mut self, pool: &Pool) {
         self.commits += 1;
-        if self.commits >= COMMITS
-            && self.since.elapsed() >= AT_MOST_EVERY
-            && self.last.as_ref().is_none_or(JoinHandle::is_finished)
+        if self.commits >= REGARDLESS.0 && self.since.elapsed() >= REGARDLESS.1 {
+            self.start(pool);
+        }
+    }
+
+    /// After how long with nothing to do the writer should call [`Self::in_pause`].
+    pub fn pause_wanted(&self) -> Option<Duration> {
+        match self.commits >= IN_A_PAUSE.0 {
+            true => Some(IN_A_PAUSE.1),
+            false => self.last.is_some().then_some(EMPTY_AFTER),
+        }
+    }
+
+    pub fn in_pause(&mut self, pool: &Pool, writer: &Connection) {
+        if self.commits >= IN_A_PAUSE.0 {
+            return self.start(pool);
+        }
+        self.last = None;
+        if let Connection::Sqlite(sqlite) = writer
+            && self.log.metadata().is_ok_and(|log| log.len() > KEPT_BYTES)
         {
+            // Someone may be reading, as a backup does for long.
+            _ = sqlite.script_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+    }
+
+    fn start(&mut self, pool: &Pool) {
+        if self.last.as_ref().is_none_or(JoinHandle::is_finished) {
             (self.commits, self.since) = (0, Instant::now());
             let pool = pool.clone();
             self.last = Some(tokio::spawn(async move {
@@ -49,20 +73,6 @@ impl Checkpoints {
                     .on(pool.slow())
                     .await;
             }));
-        }
-    }
-
-    pub fn log_may_be_large(&self) -> bool {
-        self.last.is_some()
-    }
-
-    /// It gives up at once if anyone is reading, as a backup does for long.
-    pub fn empty_large_log(&mut self, writer: &Connection) {
-        self.last = None;
-        if let Connection::Sqlite(sqlite) = writer
-            && self.log.metadata().is_ok_and(|log| log.len() > KEPT_BYTES)
-        {
-            _ = sqlite.script_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)");
         }
     }
 }

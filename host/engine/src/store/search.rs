@@ -26,15 +26,15 @@ pub(super) async fn detail(
     most_input_bytes: i64,
 ) -> Result<Option<RunDetail>> {
     let sql = concat!(
-            "SELECT ",
-            run_columns!(),
-            ", result, last_entry, input,
+        "SELECT ",
+        run_columns!(),
+        ", result, last_entry, input,
                (SELECT COUNT(*) FROM labels WHERE tenant = $1 AND run = $2) AS labels,
                CAST(COALESCE(length(snapshot), 0) + COALESCE(
                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS BIGINT) AS snapshot_bytes
              FROM runs LEFT JOIN inputs USING (tenant, run)
              WHERE tenant = $1 AND run = $2 AND COALESCE(octet_length(input), 0) <= $3"
-        );
+    );
     let Some(mut row) = run_sql!(sql, run, most_input_bytes)
         .together()
         .rows(db)

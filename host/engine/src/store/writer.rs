@@ -143,10 +143,12 @@ impl Queue {
     }
 
     async fn next(&mut self) -> Option<Request> {
-        if let Some(checkpoints) = (self.checkpoints.as_mut()).filter(|it| it.log_may_be_large()) {
-            match tokio::time::timeout(Checkpoints::REST, self.requests.recv()).await {
+        while let Some(checkpoints) = &mut self.checkpoints
+            && let Some(pause) = checkpoints.pause_wanted()
+        {
+            match tokio::time::timeout(pause, self.requests.recv()).await {
                 Ok(request) => return request,
-                Err(_) => checkpoints.empty_large_log(&self.committer.connection),
+                Err(_) => checkpoints.in_pause(&self.committer.pool, &self.committer.connection),
             }
         }
         self.requests.recv().await

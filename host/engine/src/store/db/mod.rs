@@ -178,14 +178,28 @@ impl Pool {
         })
     }
 
+    async fn read(self, text: Text, values: Vec<Value>) -> Result<Output> {
+        self.borrow().await?.run(&text, &values).await
+    }
+
+    async fn run(&self, text: Text, values: Vec<Value>) -> Result<Output> {
+        let read = self.clone().read(text, values);
+        // A guest's thread may be slow to come back to this, and meanwhile must not keep a connection from the others.
+        if self.dialect() == Dialect::Postgres && tokio::task::try_id().is_none() {
+            return tokio::spawn(read).await.map_err(failed)?;
+        }
+        read.await
+    }
+
     async fn run_slow(&self, text: Text, values: Vec<Value>) -> Result<Output> {
         let _permit = self.0.slow_readers.acquire().await;
-        let pool = self.clone();
-        let read = async move { pool.borrow().await?.run(&text, &values).await };
         if self.dialect() == Dialect::Postgres {
-            return read.await;
+            return self.run(text, values).await;
         }
-        let runtime = tokio::runtime::Handle::current();
+        let (runtime, read) = (
+            tokio::runtime::Handle::current(),
+            self.clone().read(text, values),
+        );
         tokio::task::spawn_blocking(move || runtime.block_on(read))
             .await
             .map_err(failed)?
@@ -226,7 +240,7 @@ impl Source<'_> {
         let text = crate::node::seam::statement(text, matches!(self, Self::Connection(_))).await?;
         let (pool, output) = match self {
             Self::Connection(connection) => return connection.run(&text, &values).await,
-            Self::Pool(pool) => (pool, pool.borrow().await?.run(&text, &values).await?),
+            Self::Pool(pool) => (pool, pool.run(text, values).await?),
             Self::Slow(pool) => (pool, Box::pin(pool.run_slow(text, values)).await?),
         };
         pool.syncs().after_read().await;
