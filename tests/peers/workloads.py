@@ -13,6 +13,8 @@ Figures = dict[str, float]
 
 # Runs that are woken first and not counted, so that the path is warm.
 UNCOUNTED = 5
+# Before both readings alike, or a log that shrinks at rest would hide what was stored.
+SETTLE_SECONDS = 5
 
 
 def warm_up(system: System) -> None:
@@ -91,13 +93,13 @@ def age(system: System, short: int, long: int, runs: int) -> Figures:
 
 def parked(system: System, runs: int, seconds: int) -> Figures:
     processes, pattern = system.processes, f"p{SERIAL}"
-    time.sleep(2)
+    time.sleep(SETTLE_SECONDS)
     memory, disk, began = processes.memory(), processes.disk(), time.monotonic()
     request = system.start(pattern, Job(sleeps=1, ms=86_400_000, announce=True, cold=True))
     started = len(flood(request, count=runs, seconds=seconds))
     system.await_parked(serial_ids(pattern, started))
     took = time.monotonic() - began
-    time.sleep(5)
+    time.sleep(SETTLE_SECONDS)
     return {
         "memory growth, MiB": (processes.memory() - memory) / 2**20,
         "disk, bytes a run": (processes.disk() - disk) / started,
