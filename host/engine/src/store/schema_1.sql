@@ -267,7 +267,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_name ON events (tenant, name, event_key, event);
 
--- The events that parked runs wait for.
+-- The events that parked runs wait for. If it were kept in its key's order, SQLite would scan a tenant's rows for each event.
 CREATE TABLE listeners (
     tenant BIGINT NOT NULL,
     run TEXT NOT NULL,
@@ -276,7 +276,7 @@ CREATE TABLE listeners (
     event_key TEXT NOT NULL,
     matcher BYTES,
     PRIMARY KEY (tenant, run, position)
-) KEYED;
+);
 CREATE INDEX listeners_by_event ON listeners (tenant, name, event_key);
 
 -- Something asked by a run, or by a caller if `run` is null; of `target`, or of the host if that is null.
