@@ -42,6 +42,9 @@ fn f16_every_case_conforms(language: &str) {
             cases.concurrent_waits();
             cases.api();
             cases.handover();
+            if language == "js" {
+                cases.changed_bindings();
+            }
         }
     }
 }
@@ -133,6 +136,18 @@ impl Cases<'_> {
         });
         assert_eq!(finished.json(), expected);
         assert_eq!(printed(&finished.stderr), ["info: api"]);
+    }
+
+    /// What `plugins/sdk/js/bindings.mjs` must keep working, and what it is for.
+    fn changed_bindings(&self) {
+        let growing = self.run("growing", json!({"case": "growing", "text": "aé€😀"}));
+        let result = growing.skip_time().succeeds().json();
+        assert!(result == json!("aé€😀".repeat(1 << 17)));
+
+        let parks = json!({"case": "parks", "pause": "1d", "count": 1});
+        self.run("small", parks).killed_when_parked("");
+        let saved = integer(&self.host.show("small")["snapshot_bytes"]);
+        assert!(saved < 10_000, "a first park saved {saved} bytes");
     }
 
     fn handover(&self) {

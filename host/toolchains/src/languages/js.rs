@@ -52,8 +52,8 @@ impl Jco {
         })
     }
 
-    fn jco(&self, plugin: &Plugin) -> Command {
-        plugin.command(self.tools.join("node_modules/.bin/jco"))
+    fn jco(&self) -> PathBuf {
+        self.tools.join("node_modules/.bin/jco")
     }
 }
 
@@ -83,7 +83,7 @@ impl Toolchain for Jco {
     fn generate_bindings(&self, plugin: &Plugin) -> Result<()> {
         let bindings = plugin.generated("bindings");
         files::remove_folder(&bindings)?;
-        let mut jco = self.jco(plugin);
+        let mut jco = plugin.command(self.jco());
         process::run(
             jco.arg("guest-types")
                 .arg(plugin.sdk().join("wit"))
@@ -105,7 +105,10 @@ impl Toolchain for Jco {
         )?;
 
         let output = plugin.generated("compiled.wasm");
-        let mut jco = self.jco(plugin);
+        let mut jco = plugin.command("node");
+        // Relative, since it is a URL, in which a folder's `#` or `%` would mean something else.
+        jco.args(["--import", "./.hibernal/sdk/bindings.mjs"])
+            .arg(self.jco());
         jco.arg("componentize").arg(plugin.generated("bundle.js"));
         jco.arg("--wit").arg(plugin.sdk().join("wit")).args(WORLD);
         process::run(jco.args(["--disable", "fetch-event", "--out"]).arg(&output))?;

@@ -22,11 +22,12 @@ export interface Outcome<T = unknown> {
 
 function lift<T>(outcome: host.Outcome): Outcome<T> {
   return {
-    ...outcome,
     target: outcome.target === undefined ? undefined : new Date(Number(outcome.target)),
     resumedAt: new Date(Number(outcome.resumedAt)),
     waitedMs: Number(outcome.waitedMs),
-    met: [...outcome.met],
+    waitedSeconds: outcome.waitedSeconds,
+    timedOut: outcome.timedOut,
+    met: outcome.met.length === 0 ? [] : [...outcome.met],
     data: outcome.data === undefined ? undefined : JSON.parse(outcome.data),
   };
 }
@@ -37,15 +38,12 @@ export class Condition<T = unknown> extends Pending<Outcome<T>> implements Dispo
   readonly handle: Handle;
 
   /** @internal */
-  constructor(make: () => host.Condition, parts: Condition[] = []) {
+  constructor(make: () => host.Condition, parts?: Condition[]) {
     const handle = new Handle(
       call(make),
-      parts.map((part) => part.handle),
+      parts?.map((part) => part.handle),
     );
-    super(
-      handle,
-      handle.settled.then(() => lift<T>(handle.wait())),
-    );
+    super(handle, () => handle.settled.then(() => lift<T>(handle.wait())));
     this.handle = handle;
   }
 

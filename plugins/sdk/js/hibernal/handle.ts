@@ -8,21 +8,22 @@ import { type Source, shelve } from "./pending";
 export class Handle implements Source {
   #open?: host.Condition;
   #kept?: host.Condition;
-  #parts: Handle[];
-  #wanted = new Set<object>();
+  #parts?: Handle[];
+  #wanted?: Set<object>;
   #shelved = 0;
   #unwatch?: () => void;
   #answer?: () => host.Outcome;
-  #settled = Promise.withResolvers<void>();
+  #settled?: PromiseWithResolvers<void>;
 
-  constructor(condition: host.Condition, parts: Handle[]) {
+  constructor(condition: host.Condition, parts?: Handle[]) {
     this.#open = condition;
     this.#parts = parts;
-    for (const part of parts) part.shelve();
+    if (parts) for (const part of parts) part.shelve();
   }
 
-  /** Fulfilled once `wait` has its answer, good or bad. */
+  /** Fulfilled once it is wanted and `wait` has its answer, good or bad. */
   get settled(): Promise<void> {
+    this.#settled ??= Promise.withResolvers();
     return this.#settled.promise;
   }
 
@@ -62,9 +63,10 @@ export class Handle implements Source {
   want(by: object): void {
     const open = this.#open;
     if (!open) {
-      this.#settled.resolve();
+      this.#settled?.resolve();
       return;
     }
+    this.#wanted ??= new Set();
     this.#wanted.add(by);
     this.#unwatch ??= watch(
       () => open.subscribe(),
@@ -80,8 +82,8 @@ export class Handle implements Source {
   }
 
   withdraw(by: object): void {
-    this.#wanted.delete(by);
-    if (this.#wanted.size === 0) this.#stopWatching();
+    this.#wanted?.delete(by);
+    if (!this.#wanted?.size) this.#stopWatching();
   }
 
   shelve(): void {
@@ -89,7 +91,7 @@ export class Handle implements Source {
   }
 
   unshelve(): void {
-    if (--this.#shelved > 0 || this.#wanted.size > 0 || this.#kept) return;
+    if (--this.#shelved > 0 || this.#wanted?.size || this.#kept) return;
     // Nobody is listening, so its callbacks are not run and no rejection is left unhandled.
     this.#drop(() => {
       const message = "nothing awaited this condition for too long; call keep() on it";
@@ -110,7 +112,7 @@ export class Handle implements Source {
 
   #settle(answer: () => host.Outcome): void {
     this.#drop(answer);
-    this.#settled.resolve();
+    this.#settled?.resolve();
   }
 
   #drop(answer: () => host.Outcome): void {
@@ -119,7 +121,7 @@ export class Handle implements Source {
     if (!this.#kept) this.#open[Symbol.dispose]();
     this.#open = undefined;
     this.#answer = answer;
-    if (this.#parts.length === 0) return;
+    if (!this.#parts) return;
     shelve(this.#parts);
     for (const part of this.#parts) part.unshelve();
   }

@@ -17,10 +17,23 @@ export interface Source {
 export class Pending<T> implements Promise<T> {
   readonly [Symbol.toStringTag] = "Promise";
 
+  #promise: Promise<T> | (() => Promise<T>);
+
   constructor(
     /** @internal */ readonly source: Source,
-    /** @internal */ readonly promise: Promise<T>,
-  ) {}
+    promise: Promise<T> | (() => Promise<T>),
+  ) {
+    this.#promise = promise;
+  }
+
+  /**
+   * Made only when asked for. Its callbacks would otherwise pile up behind a loop of `waitSync`.
+   * @internal
+   */
+  get promise(): Promise<T> {
+    if (typeof this.#promise === "function") this.#promise = this.#promise();
+    return this.#promise;
+  }
 
   /** @internal */
   passInterest(to: object): void {

@@ -6,6 +6,7 @@ import "./timers";
 import { run as step } from "hibernal:plugin";
 import type { Failure } from "hibernal:workflow/types@0.1.0";
 import { startClock } from "./clock";
+import "./rehearsal";
 import { startTimers } from "./timers";
 import { originalTrace } from "./trace";
 

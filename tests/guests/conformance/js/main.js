@@ -33,6 +33,8 @@ export async function run(input) {
     case "parks":
       for (let park = 0; park < input.count; park++) pause(length).waitSync();
       return { parks: input.count };
+    case "growing":
+      return growing(input.text);
     default:
       throw new Error(`no such case: ${input.case}`);
   }
@@ -91,6 +93,18 @@ async function scenario(url, length) {
   });
   console.log(`post ${posted.status}`);
   return { get: await got.text(), post: await posted.text(), total, cleanups };
+}
+
+// Memory grows between calls to the host, and within them.
+function growing(text) {
+  const kept = [];
+  for (let megabytes = 1; megabytes <= 4; megabytes++) {
+    kept.push(new Uint8Array(megabytes << 21));
+    const fallback = text.repeat(megabytes << 16);
+    const { data } = signal("never").timeout(1).continueOnTimeout(fallback).waitSync();
+    if (data !== fallback) throw new Error(`${megabytes} came back changed`);
+  }
+  return text.repeat(1 << 17);
 }
 
 function outer(retryable) {
