@@ -11,7 +11,7 @@ from adapters.on_hibernal import Hibernal
 from client import SERIAL, Request, flood, percentile, serial_ids
 from processes import until
 from system import Job
-from workloads import Figures
+from workloads import SETTLE_SECONDS, Figures
 
 # Seconds between the last start and the instant, for the readings and the restart.
 MARGIN = 12
@@ -78,7 +78,7 @@ def drain(system: Hibernal) -> Figures:
 def crowd(system: Hibernal, runs: int, seconds: int) -> Figures:
     """The runs have `seconds` to start in, or if that is 0, twice what a pilot suggests."""
     processes, pattern = system.processes, f"c{SERIAL}"
-    time.sleep(2)
+    time.sleep(SETTLE_SECONDS)
     idle = processes.memory()
     allowed = seconds or 2 * seconds_to_park(system, runs) + 2
     disk, began, instant = processes.disk(), time.monotonic(), time.time() + allowed + MARGIN
@@ -86,7 +86,7 @@ def crowd(system: Hibernal, runs: int, seconds: int) -> Figures:
     ids = serial_ids(pattern, started)
     system.await_parked(ids)
     figures = {"runs": started, "until parked, s": time.monotonic() - began}
-    time.sleep(5)
+    time.sleep(SETTLE_SECONDS)
     figures["memory above idle, MB"] = (processes.memory() - idle) / 1e6
     figures["disk, bytes a run"] = (processes.disk() - disk) / started
 

@@ -221,7 +221,8 @@ pub const MISSING_KEY: &str =
     "the key was rotated, and this node's key file lacks the new one; copy the file here";
 
 fn binding(run: &RunKey, what: Sealed<'_>) -> Vec<u8> {
-    postcard::to_stdvec(&(run.tenant.0, run.id.as_str(), what)).expect("plain data")
+    let binding = (run.tenant.0, run.id.as_str(), what);
+    postcard::to_extend(&binding, Vec::with_capacity(64)).expect("plain data")
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Short texts that identify things. Both kinds are safe to print and to store.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -52,7 +53,10 @@ impl FromStr for Name {
     fn from_str(name: &str) -> Result<Self, Error> {
         limits::check_bytes(name.len(), limits::NAME_BYTES, "a name")?;
         // So that an accent names the same thing however it was typed.
-        let name = &name.nfc().collect::<String>()[..];
+        let name: &str = &match name.is_ascii() {
+            true => Cow::Borrowed(name),
+            false => name.nfc().collect(),
+        };
         let fits = |letter: char| letter.is_alphanumeric() || " -_.:@+#/='".contains(letter);
         // A URL's path cannot carry a name that is only dots.
         if matches!(name, "" | "." | "..") || name.trim() != name || !name.chars().all(fits) {

@@ -219,10 +219,12 @@ impl Plugins {
             })
             .await
         };
-        self.slot(tenant, digest)
-            .get_or_try_init(from_store)
-            .await
-            .cloned()
+        let slot = self.slot(tenant, digest);
+        match slot.get() {
+            Some(plugin) => Ok(plugin.clone()),
+            // Boxed, or each slice would carry the state of a compile.
+            None => Box::pin(slot.get_or_try_init(from_store)).await.cloned(),
+        }
     }
 
     async fn load(

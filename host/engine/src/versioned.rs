@@ -8,9 +8,12 @@ use serde::de::DeserializeOwned;
 use crate::{Code, Result};
 
 const FORMAT: u8 = 1;
+const USUAL_BYTES: usize = 120;
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, vec![FORMAT]).expect("plain data")
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
+    bytes.push(FORMAT);
+    postcard::to_extend(value, bytes).expect("plain data")
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

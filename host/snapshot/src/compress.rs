@@ -1,8 +1,9 @@
-//! LZ4, and zstd with contexts that are kept: making one costs more than a small snapshot does.
+//! LZ4 and zstd, with contexts that are kept: making one costs more than a small snapshot does.
 
 use std::cell::RefCell;
 
 use anyhow::{Error, Result, bail, ensure};
+use lz4_flex::block::{CompressTable, compress_into_with_table, get_maximum_output_size};
 use zstd::bulk::{Compressor, Decompressor};
 
 const LEVEL: i32 = 1;
@@ -12,6 +13,7 @@ const LZ4: u8 = 0;
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> =
         RefCell::new(Compressor::new(LEVEL).expect("the level is valid"));
+    static LZ4_TABLE: RefCell<CompressTable> = RefCell::default();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
@@ -23,7 +25,12 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
 
 /// For what will not be stored for long. Making zstd's tables is most of its work on a small input.
 pub fn compress_quickly(bytes: &[u8]) -> Vec<u8> {
-    [&[LZ4][..], &lz4_flex::block::compress_prepend_size(bytes)].concat()
+    let mut out = vec![LZ4; 5 + get_maximum_output_size(bytes.len())];
+    out[1..5].copy_from_slice(&(bytes.len() as u32).to_le_bytes());
+    let size =
+        LZ4_TABLE.with_borrow_mut(|table| compress_into_with_table(bytes, &mut out[5..], table));
+    out.truncate(5 + size.expect("it has room for the worst case"));
+    out
 }
 
 pub fn decompress(bytes: &[u8], max_bytes: usize) -> Result<Vec<u8>> {

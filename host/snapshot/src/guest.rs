@@ -26,6 +26,9 @@ pub struct Guest<T> {
     pub allocating: bool,
     /// Kept here while wasmtime unwinds, so that the host gets its own error back.
     pub failure: Option<anyhow::Error>,
+    /// Those that each frame of a park goes through, looked up at first need.
+    state: Option<Global>,
+    slots: Vec<Global>,
     /// By the address of each function's reference. Filled at first need.
     reference_ids: HashMap<usize, u32>,
 }
@@ -43,6 +46,8 @@ impl<T> Guest<T> {
             meter: Meter::new(limits),
             allocating: false,
             failure: None,
+            state: None,
+            slots: Vec::new(),
             reference_ids: HashMap::new(),
         }
     }
@@ -85,6 +90,21 @@ pub fn global<T: Host>(
     export(store, pick)
         .into_global()
         .expect("exported as a global")
+}
+
+pub fn state<T: Host>(store: &mut Running<'_, T>) -> Global {
+    store.data().state.unwrap_or_else(|| {
+        let found = global(store, |program| program.exports.state);
+        *store.data_mut().state.insert(found)
+    })
+}
+
+pub fn slot<T: Host>(store: &mut Running<'_, T>, index: usize) -> Global {
+    for next in store.data().slots.len()..=index {
+        let found = global(store, |program| program.exports.slots[next]);
+        store.data_mut().slots.push(found);
+    }
+    store.data().slots[index]
 }
 
 pub fn table<T: Host>(store: &mut Running<'_, T>, index: u32) -> Table {

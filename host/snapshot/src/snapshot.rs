@@ -101,14 +101,18 @@ impl<T: Host> Instance<T> {
         let snapshot = Snapshot {
             program: *program.digest.first_chunk().expect("a digest is longer"),
             stage: self.stage,
-            stack: store.data().stack.clone(),
-            handles: store.data().handles.clone(),
+            // Lent, and given back below.
+            stack: std::mem::take(&mut store.data_mut().stack),
+            handles: std::mem::take(&mut store.data_mut().handles),
             globals,
             tables,
             memory,
             host_state,
         };
-        let plain = postcard::to_stdvec(&snapshot)?;
+        let room = snapshot.memory.loose.len() + snapshot.host_state.len() + 512;
+        let plain = postcard::to_extend(&snapshot, Vec::with_capacity(room));
+        (store.data_mut().stack, store.data_mut().handles) = (snapshot.stack, snapshot.handles);
+        let plain = plain?;
         ensure!(
             plain.len() <= MAX_ROOT_BYTES,
             "its call stack, tables and host state come to more than {} MiB",

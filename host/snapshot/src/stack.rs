@@ -65,7 +65,7 @@ pub fn call_host<T: Host>(
 
 pub fn save_frame<T: Host>(store: &mut Running<'_, T>, function: u32, tag: SiteTag) -> Result<()> {
     let slot = |slot| {
-        let global = guest::global(store, |program| program.exports.slots[slot]);
+        let global = guest::slot(store, slot);
         global.get(&mut *store).unwrap_i64().cast_unsigned()
     };
     let frame = Frame {
@@ -140,14 +140,14 @@ fn prepare<T: Host>(store: &mut Running<'_, T>, program: &Loaded<T>, frame: &Fra
     else {
         bail!("a saved frame is of no function that can be resumed");
     };
-    for (&slot, &value) in program.exports.slots.iter().zip(&frame.values) {
-        guest::global(store, |_| slot).set(&mut *store, Val::I64(value.cast_signed()))?;
+    for (slot, &value) in (0..program.exports.slots.len()).zip(&frame.values) {
+        guest::slot(store, slot).set(&mut *store, Val::I64(value.cast_signed()))?;
     }
     set_state(store, frame.site)?;
     Ok(resumer)
 }
 
 fn set_state<T: Host>(store: &mut Running<'_, T>, state: u32) -> Result<()> {
-    let global = guest::global(store, |program| program.exports.state);
+    let global = guest::state(store);
     Ok(global.set(store, Val::I32(state.cast_signed()))?)
 }

@@ -21,11 +21,15 @@ pub(crate) fn read_cased<T>(
     parse: impl FnOnce(&str) -> Result<T, Cause>,
 ) -> Result<T, Error> {
     check_length(text, MAX_TEXT_BYTES)?;
-    let words: Vec<_> = text
-        .split(is_blank)
-        .filter(|word| !word.is_empty())
-        .collect();
-    parse(&words.join(" ").replace('\u{2212}', "-")).map_err(|cause| cause.in_text(text))
+    let mut tidy = String::with_capacity(text.len());
+    for word in text.split(is_blank).filter(|word| !word.is_empty()) {
+        tidy.extend((!tidy.is_empty()).then_some(' '));
+        tidy.extend(
+            word.chars()
+                .map(|it| if it == '\u{2212}' { '-' } else { it }),
+        );
+    }
+    parse(&tidy).map_err(|cause| cause.in_text(text))
 }
 
 /// Like [`read_cased`], in lower case.

@@ -84,7 +84,7 @@ struct Carried {
 pub struct Context {
     pub stored: Stored,
     /// Its `version` tells this slice from earlier ones.
-    pub run: Due,
+    pub run: Arc<Due>,
     pub kind: Kind,
     pub clock: Arc<dyn Clock>,
     pub config: Arc<NodeConfig>,
@@ -158,8 +158,8 @@ impl Host {
         Ok(Self::with(context, versioned::decode(saved)?))
     }
 
-    fn with(mut context: Context, state: State) -> Self {
-        let input = context.run.input.take().map(Some);
+    fn with(context: Context, state: State) -> Self {
+        let input = context.run.input.clone().map(Some);
         let mut host = Self {
             state,
             context,

@@ -1,5 +1,6 @@
 //! Takes one run through one slice: load, run, commit.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join;
@@ -38,7 +39,12 @@ impl Shared {
                 && due.wake_at.is_some_and(|time| time <= known_to)
         };
         let (due, inbox) = match fresh.filter(|fresh| serves(&fresh.due)) {
-            None => (store.due(run, held_version, now).await?.map(Box::new), None),
+            None => (
+                Box::pin(store.due(run, held_version, now))
+                    .await?
+                    .map(Box::new),
+                None,
+            ),
             Some(fresh) => (Some(fresh.due), fresh.inbox),
         };
         let Some(mut due) = due.filter(|due| self.config.scope.includes(run, due.root.as_ref()))
@@ -58,37 +64,42 @@ impl Shared {
             self.engine.hub.tell(Notice::Wake(due.node, run.clone()));
             return Ok((None, Vec::new()));
         }
+        let (snapshot, due) = (due.snapshot.take(), Arc::<Due>::from(due));
+        let last_park = held.as_ref().map(|held| held.mark);
         let passed = |time: Option<Time>| time.filter(|&time| time <= now);
         let sliced = if passed(due.halt_at).is_some() {
             Sliced::without_running(Next::halted())
         } else if due.state == WorkflowState::Disabled {
-            return Ok((store.write(Hold(run.clone())).await?, Vec::new()));
+            return Ok((Box::pin(store.write(Hold(run.clone()))).await?, Vec::new()));
         } else if let Some(deadline) = passed(due.deadline) {
             Sliced::without_running(Next::failed(
                 Code::DeadlineExceeded.error(format!("the run passed its deadline, {deadline}")),
             ))
         } else {
-            match self.slice(run, &mut due, inbox, held).await {
+            match self.slice(run, &due, snapshot, inbox, held).await {
                 Err(error) if error.code != Code::Unavailable => {
                     Sliced::without_running(Next::failed(error))
                 }
                 other => other?,
             }
         };
+        // So a power cut loses no more than it would if the slice had waited.
+        store.syncs().reach(last_park.unwrap_or_default()).await;
         self.commit(run, &due, sliced, began).await
     }
 
     async fn slice(
         &self,
         run: &RunKey,
-        due: &mut Due,
+        due: &Arc<Due>,
+        snapshot: Option<Vec<u8>>,
         inbox: Option<Vec<Message>>,
         held: Option<Held>,
     ) -> Result<Sliced> {
         let engine = &self.engine;
         engine.store.meter(run.tenant).await?.admit_slice()?;
         let plugin = engine.plugins.get(run.tenant, due.program).await?;
-        let (snapshot, instance) = (due.snapshot.take(), held.map(|held| held.instance));
+        let instance = held.map(|held| held.instance);
         if due.is_parked == 1 && snapshot.is_none() && instance.is_none() {
             return Err(Code::DamagedData.error("the run's snapshot is missing"));
         }
@@ -110,7 +121,7 @@ impl Shared {
     async fn commit(
         &self,
         run: &RunKey,
-        due: &Due,
+        due: &Arc<Due>,
         sliced: Sliced,
         began: Instant,
     ) -> Result<Advanced> {
@@ -154,7 +165,7 @@ impl Shared {
                 nudges: due.nudges,
                 event: due.last_event,
                 had_listeners: due.has_listeners == 1,
-                row: Some(due.into()),
+                row: Some(due.clone()),
                 node: due.node,
                 next_node: if keeps_family || instance.is_some() {
                     claimant
@@ -168,6 +179,10 @@ impl Shared {
                 .into_iter()
                 .chain([next.entry(now)])
                 .collect(),
+            // Its next slice may then run while the disk syncs, since nobody else hears of this one.
+            is_answered_early: instance.is_some()
+                && topics.is_empty()
+                && !self.config.tells_advances,
             requests: requests.into_iter().map(seal).collect(),
             taken,
             commands,
@@ -193,6 +208,7 @@ impl Shared {
                 run.clone(),
                 Held {
                     version: due.version + 1,
+                    mark: committed.mark,
                     instance,
                 },
             );

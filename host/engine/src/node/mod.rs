@@ -156,6 +156,13 @@ impl Waker {
         self.notes.send(Note::Wake(run.clone())).is_ok() && self.scope.includes(run, None)
     }
 
+    /// It counts as that of a node with all the runs, until the rest is dropped.
+    #[cfg(test)]
+    pub fn of_nobody() -> (Self, impl Sized) {
+        let ((notes, inbox), scope) = (mpsc::unbounded_channel(), Scope::All);
+        (Self { scope, notes }, inbox)
+    }
+
     pub fn sweep(&self) {
         _ = self.notes.send(Note::Sweep);
     }

@@ -8,6 +8,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -50,6 +53,8 @@ pub struct Scheduler {
     sending: HashSet<(RunKey, String)>,
     /// Set at the start, and after a commit that failed and so may have happened.
     is_unsure_of_outbox: bool,
+    /// These are polled on the guests' threads, and so need no task.
+    slices: FuturesUnordered<BoxFuture<'static, Done>>,
     tasks: JoinSet<Done>,
     next_sweep: Instant,
     is_sweeping: bool,
@@ -67,6 +72,7 @@ impl Scheduler {
             beyond: Earliest(None),
             sending: HashSet::new(),
             is_unsure_of_outbox: true,
+            slices: FuturesUnordered::new(),
             tasks: JoinSet::new(),
             next_sweep: Instant::now(),
             is_sweeping: false,
@@ -78,16 +84,20 @@ impl Scheduler {
 
     pub async fn run(mut self, mut notes: mpsc::UnboundedReceiver<Note>) {
         let mut rings = [0; 256];
-        while !(self.is_finishing && self.tasks.is_empty()) {
+        while !(self.is_finishing && self.is_idle()) {
             if !self.is_finishing {
                 self.start_work(notes.is_empty());
             }
             tokio::select! {
                 biased;
+                Some(done) = self.slices.next() => self.finished(done),
                 Some(done) = self.tasks.join_next() => self.finished(done.expect("tasks catch their failures")),
                 Some(note) = notes.recv() => self.noted(note),
                 () = self.alarm.rung() => self.alarm_at = None,
                 _ = self.claim.doorbell.read(&mut rings) => self.noted(Note::Sweep),
+            }
+            while let Some(Some(done)) = self.slices.next().now_or_never() {
+                self.finished(done);
             }
             while let Some(done) = self.tasks.try_join_next() {
                 self.finished(done.expect("tasks catch their failures"));
@@ -106,10 +116,14 @@ impl Scheduler {
         }
     }
 
+    fn is_idle(&self) -> bool {
+        self.slices.is_empty() && self.tasks.is_empty()
+    }
+
     fn start_work(&mut self, has_no_notes: bool) {
         let clock = self.shared.engine.clock.clone();
         self.start_sweeps(clock.now());
-        if self.tasks.is_empty()
+        if self.is_idle()
             && has_no_notes
             && let Some(first) = self.next_time()
         {
@@ -117,7 +131,7 @@ impl Scheduler {
         }
         let now = clock.now();
         while let Some(run) = self.agenda.start(now) {
-            self.tasks.spawn(advance(self.shared.clone(), run));
+            self.slices.push(advance(self.shared.clone(), run).boxed());
         }
         self.start_sweeps(now);
         let until_sweep = match self.is_sweeping {
@@ -246,14 +260,17 @@ impl Scheduler {
     }
 }
 
-async fn advance(shared: Arc<Shared>, run: RunKey) -> Done {
+fn advance(shared: Arc<Shared>, run: RunKey) -> impl Future<Output = Done> {
     let turn = ahead_of_disk(take_turn(shared.clone(), run.clone()));
-    match shared.guest_threads.drive(run.tenant, turn).await {
-        Ok(advanced) => Done::Slice(run, Some(advanced)),
-        Err(error) => {
-            shared.report(error);
-            tokio::time::sleep(RETRY_AFTER).await;
-            Done::Slice(run, None)
+    let turn = shared.guest_threads.drive(run.tenant, turn);
+    async move {
+        match turn.await {
+            Ok(advanced) => Done::Slice(run, Some(advanced)),
+            Err(error) => {
+                shared.report(error);
+                tokio::time::sleep(RETRY_AFTER).await;
+                Done::Slice(run, None)
+            }
         }
     }
 }

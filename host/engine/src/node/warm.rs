@@ -7,6 +7,7 @@ use lru::LruCache;
 
 use super::slice::Live;
 use crate::RunKey;
+use crate::store::Mark;
 
 const MAX_INSTANCES: usize = 256;
 const MAX_BYTES: usize = 1 << 30;
@@ -14,6 +15,8 @@ const MAX_BYTES: usize = 1 << 30;
 pub struct Held {
     /// The committed version that the instance is. With any other it is thrown away.
     pub version: i64,
+    /// Of that version's commit, which may not be on disk yet.
+    pub mark: Mark,
     pub instance: Live,
 }
 

@@ -248,6 +248,6 @@ impl Engine {
 
     /// For making an answer of several reads: it waits for the disk once, where each of them would.
     pub async fn answering<T>(&self, answer: impl Future<Output = T>) -> T {
-        self.store.reading(answer).await
+        self.store.syncs().answering(answer).await
     }
 }

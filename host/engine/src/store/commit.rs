@@ -1,14 +1,17 @@
 //! The one transaction that ends a slice.
 
 use std::collections::HashSet;
+use std::fmt::Write as _;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::ending;
+use super::db::Mark;
+use super::ending::{self, Ties};
 use super::journal::Addition;
 use super::sql::run_sql;
 use super::start::add_input;
-use super::{Command, Digest, NodeId, Standing, Store, Tx, Write, control, events};
-use crate::{Awaited, Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
+use super::{Command, Digest, Due, NodeId, Store, Tx, Write, control, events};
+use crate::{Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
 
 /// More pieces than this are written ahead of the commit, so that they hold up no other run's.
 const STAGE_BYTES: usize = 2 << 20;
@@ -31,6 +34,8 @@ pub struct Commit {
     /// Topics of requests whose outcome the run no longer needs.
     pub abandoned: Vec<String>,
     pub next: Next,
+    /// Whether it is answered as soon as it is written, for a caller who waits for [`Committed::mark`] later.
+    pub is_answered_early: bool,
 }
 
 /// How things stood as the slice began. What has come since wakes the run at once.
@@ -43,7 +48,7 @@ pub struct Seen {
     pub event: i64,
     pub had_listeners: bool,
     /// If it is known.
-    pub row: Option<Standing>,
+    pub row: Option<Arc<Due>>,
     /// If another node has claimed the run since, nothing is stored.
     pub node: NodeId,
     /// Whose it is after the commit.
@@ -121,20 +126,13 @@ impl Next {
     pub fn entry(&self, at: Time) -> Entry {
         let (stream, text) = match self {
             Self::Parked(parked) => {
-                let awaited: Vec<_> = parked
-                    .wait
-                    .waiting_for
-                    .iter()
-                    .map(Awaited::to_string)
-                    .collect();
-                (
-                    Stream::Parked,
-                    format!(
-                        "{}; saved {} bytes",
-                        awaited.join(", "),
-                        parked.written_bytes()
-                    ),
-                )
+                let mut text = String::with_capacity(80);
+                for awaited in &parked.wait.waiting_for {
+                    let comma = if text.is_empty() { "" } else { ", " };
+                    _ = write!(text, "{comma}{awaited}");
+                }
+                _ = write!(text, "; saved {} bytes", parked.written_bytes());
+                (Stream::Parked, text)
             }
             Self::Ended {
                 status, failure, ..
@@ -164,6 +162,7 @@ pub struct Committed {
     pub wake_at: Option<Time>,
     pub last_entry: i64,
     pub at: Time,
+    pub mark: Mark,
 }
 
 impl Store {
@@ -184,7 +183,7 @@ impl Store {
                     pieces.push(piece);
                 }
                 left -= bytes_of(&pieces);
-                if !self.write(Stage(writer.clone(), pieces)).await? {
+                if !Box::pin(self.write(Stage(writer.clone(), pieces))).await? {
                     return Ok(None);
                 }
             }
@@ -291,7 +290,7 @@ impl Write for Fenced {
             Next::Parked(_) => true,
             Next::Ended { status, .. } => {
                 let has_no_ties =
-                    |row: &Standing| row.parent.is_none() && row.business_key.is_none();
+                    |row: &Arc<Due>| row.parent.is_none() && row.business_key.is_none();
                 *status != Status::Halted && seen.row.as_ref().is_some_and(has_no_ties)
             }
             _ => false,
@@ -308,17 +307,18 @@ impl Write for Fenced {
             ..
         } = &self.commit;
         let addition = Addition::of(journal);
-        let Some(row) = self.commit.update_run(tx, &addition).await? else {
+        let Some(updated) = self.commit.update_run(tx, &addition).await? else {
             return Ok(None);
         };
+        let row = &updated.before;
         let committed = Committed {
-            wake_at: self.commit.wake_at(&row, tx.now),
+            wake_at: updated.wake_at,
             last_entry: row.last_entry + addition.count(),
             at: tx.now,
+            mark: tx.mark,
         };
-        addition
-            .finish(tx, run, row.recent_bytes + addition.lines.len() as i64)
-            .await?;
+        let recent_bytes = row.recent_bytes + addition.lines.len() as i64;
+        let recent_bytes = addition.finish(tx, run, recent_bytes).await?;
         if row.staged_in == Some(seen.version) {
             self.writer.drop_other_attempts(tx).await?;
         }
@@ -333,11 +333,20 @@ impl Write for Fenced {
         }
         if !next.status().has_ended() {
             tx.changed(run, Some(next.status()), false);
-            if committed
-                .wake_at
-                .is_some_and(|time| time.since(tx.now) <= SOON)
-            {
-                tx.is_due_soon(run);
+        }
+        if (updated.wake_at).is_some_and(|time| time.since(tx.now) <= SOON) {
+            match next {
+                // One that listens needs its messages read too.
+                Next::Parked(parked) if next.status() != Status::Waiting => {
+                    let after = (self.commit).row_after(
+                        parked,
+                        &updated,
+                        committed.last_entry,
+                        recent_bytes,
+                    );
+                    tx.is_due_soon_as(run, after);
+                }
+                _ => tx.is_due_soon(run),
             }
         }
         self.commit.carry_out(tx).await?;
@@ -352,13 +361,25 @@ impl Write for Fenced {
                 control::forget_instance(tx, run).await?;
             }
             Next::Ended { status, .. } => {
-                ending::follow_end(tx, run, *status, &row.into()).await?;
+                let ties = Ties {
+                    workflow: row.workflow.clone(),
+                    business_key: row.business_key.clone(),
+                    parent: row.parent.clone(),
+                    last_message: row.last_message,
+                    // They were dropped above.
+                    has_listeners: 0,
+                };
+                ending::follow_end(tx, run, *status, &ties).await?;
                 if *status == Status::Halted {
                     Box::pin(control::halt(tx, run.clone())).await?;
                 }
             }
         }
         Ok(Some(committed))
+    }
+
+    fn is_answered_early(&self) -> bool {
+        self.commit.is_answered_early
     }
 
     fn bytes(&self) -> usize {
@@ -395,7 +416,7 @@ impl Fenced {
         }
         match &parked.wait.listeners[..] {
             [] => Ok(()),
-            listeners => events::listen(tx, run, listeners, seen.event).await,
+            listeners => Box::pin(events::listen(tx, run, listeners, seen.event)).await,
         }
     }
 }

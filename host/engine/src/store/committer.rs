@@ -4,19 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::future::{join_all, try_join, try_join_all, try_join3};
+use futures_util::future::{join_all, try_join, try_join3};
 
 use super::db::{Connection, Dialect, Pool};
 use super::job::{Batch, Queued};
 use super::write::{Noted, Tx};
-use super::{inbox, runs, search, tallies};
+use super::{ahead, tallies};
 use crate::hub::Hub;
-use crate::hub::fresh::{self, Ahead};
 use crate::quotas::Meters;
-use crate::{Change, Clock, Error, Result, RunDetail, RunKey, Status, TenantId};
-
-/// A run with a larger input is left for its caller to read.
-const ENDED_INPUT_BYTES: i64 = 16 << 10;
+use crate::{Change, Clock, Result, RunDetail, RunKey, TenantId};
 
 pub(super) struct Committer {
     /// Marks its own rows of `tallies`.
@@ -62,6 +58,8 @@ impl Committer {
     fn answer(&self, mut batch: Batch, committed: Result<News>) -> Batch {
         let postponed =
             (batch.extract_if(.., |job| committed.is_ok() && job.is_postponed())).collect();
+        let early: Batch =
+            (batch.extract_if(.., |job| committed.is_ok() && job.is_answered_early())).collect();
         let hub = self.hub.clone();
         self.pool.syncs().then(move || {
             let committed = committed.map(|news| hub.synced(news.changes, news.ended));
@@ -69,6 +67,7 @@ impl Committer {
                 .into_iter()
                 .for_each(|job| job.answer(committed.clone()));
         });
+        early.into_iter().for_each(|job| job.answer(Ok(())));
         postponed
     }
 
@@ -90,15 +89,19 @@ impl Committer {
         let committed = async {
             // PostgreSQL gets what is joined in one round trip. SQLite gets it in order, and nothing after a failure.
             let begin = self.pool.dialect().begin(&tenants);
-            let ((), noted) = try_join(self.connection.script(&begin), self.apply(batch)).await?;
+            let db = &self.connection;
+            let ((), mut noted) = try_join(db.script(&begin), self.apply(batch)).await?;
+            if !self.hub.sees_all() {
+                (noted.known_due, noted.due_soon) = Default::default();
+            }
             let ((), read, ended) = try_join3(
-                tallies::add_up(&self.connection, self.id, noted.tallies),
-                self.read_ahead(noted.due_soon),
-                self.read_ended(&noted.changes),
+                tallies::add_up(db, self.id, noted.tallies),
+                ahead::due(db, noted.known_due, noted.due_soon, self.clock.now()),
+                ahead::ended(db, self.hub.awaited_ends(&noted.changes)),
             )
             .await?;
             self.pool.syncs().begin_commit();
-            let committed = self.connection.script("COMMIT").await;
+            let committed = db.script("COMMIT").await;
             let outdated = |run: &RunKey| {
                 tenants.get(&run.tenant) == Some(&true)
                     || batch
@@ -126,64 +129,37 @@ impl Committer {
         committed
     }
 
-    async fn read_ahead(&self, mut due_soon: Vec<RunKey>) -> Result<Vec<(RunKey, Ahead)>> {
-        due_soon.truncate(if self.hub.sees_all() {
-            fresh::MAX_ROWS
-        } else {
-            0
-        });
-        let read = |run| async move {
-            let (db, now) = (&self.connection, self.clock.now());
-            let Some(due) = runs::due(db, &run, None, fresh::SNAPSHOT_BYTES, now).await? else {
-                return Ok(None);
-            };
-            let inbox = match due.status == Status::Waiting && due.last_message > 0 {
-                true => inbox::all_if_few(db, &run).await?,
-                false => None,
-            };
-            let due = Box::new(due);
-            Ok::<_, Error>(Some((run, Ahead { due, inbox })))
-        };
-        let rows = try_join_all(due_soon.into_iter().map(read)).await?;
-        Ok(rows.into_iter().flatten().collect())
-    }
-
-    /// For a fraction of what each caller's own read would cost.
-    async fn read_ended(&self, changes: &[Change]) -> Result<Vec<(RunKey, RunDetail)>> {
-        let read = |run: RunKey| async move {
-            let detail = search::detail(&self.connection, &run, ENDED_INPUT_BYTES).await?;
-            Ok::<_, Error>(detail.map(|detail| (run, detail)))
-        };
-        let rows = try_join_all(self.hub.awaited_ends(changes).into_iter().map(read)).await?;
-        Ok(rows.into_iter().flatten().collect())
-    }
-
     async fn apply(&self, mut batch: &mut [Box<dyn Queued>]) -> Result<Noted> {
-        let (dialect, mut noted) = (self.pool.dialect(), Noted::default());
+        let (mut noted, mark) = (Noted::default(), self.pool.syncs().next_mark());
+        let tx = |noted, holds_tenant| Tx {
+            connection: &self.connection,
+            meters: &self.meters,
+            noted,
+            holds_tenant,
+            wants_tenant: false,
+            mark,
+            now: self.clock.now(),
+            node: self.hub.node,
+        };
+        // SQLite has no round trips to share, and must not be given a statement after one that failed.
+        if self.pool.dialect() == Dialect::Sqlite {
+            for job in batch {
+                let keeps_to_a_run = job.reach().1.is_some();
+                noted.last_started.take_if(|_| !keeps_to_a_run);
+                noted = job.apply(tx(noted, true)).await?;
+                noted.last_started.take_if(|_| !keeps_to_a_run);
+            }
+            return Ok(noted);
+        }
         while !batch.is_empty() {
-            // SQLite has no round trips to share, and must not be given a statement after one that failed.
-            let count = match dialect {
-                Dialect::Sqlite => 1,
-                Dialect::Postgres => count_independent(batch).max(1),
-            };
+            let count = count_independent(batch).max(1);
             let together = batch.split_off_mut(..count).expect("there are that many");
             let applying = together.iter_mut().map(|job| {
-                let holds_tenant = dialect == Dialect::Sqlite || job.reach().1.is_none();
-                job.apply(Tx {
-                    connection: &self.connection,
-                    meters: &self.meters,
-                    noted: Noted::default(),
-                    holds_tenant,
-                    wants_tenant: false,
-                    now: self.clock.now(),
-                    node: self.hub.node,
-                })
+                let holds_tenant = job.reach().1.is_none();
+                job.apply(tx(Noted::default(), holds_tenant))
             });
             for applied in join_all(Vec::from_iter(applying)).await {
-                let applied = applied?;
-                noted.changes.extend(applied.changes);
-                noted.due_soon.extend(applied.due_soon);
-                noted.tallies.extend(applied.tallies);
+                noted.append(applied?);
             }
         }
         Ok(noted)

@@ -147,11 +147,8 @@ async fn retry(tx: &mut Tx<'_>, run: &RunKey, from_start: bool) -> Result<()> {
                    updated_at = $3, program = $4, attempt = attempt + $5, snapshot = CASE WHEN $5 = 0 THEN snapshot END,
                    deadline = CASE WHEN deadline > $3 THEN deadline END
                WHERE tenant = $1 AND run = $2";
-    tallies::count(tx, run, -1).await?;
-    run_sql!(sql, run, tx.now, program, from_start)
-        .on(tx.db())
-        .await?;
-    tallies::count(tx, run, 1).await?;
+    let retry = run_sql!(sql, run, tx.now, program, from_start).on(tx.db());
+    tallies::around(tx, run, retry).await?;
     let note = if from_start {
         "retried from the start, by request"
     } else {

@@ -27,11 +27,8 @@ pub(super) async fn end(
                    snapshot = CASE WHEN $3 = 'failed' THEN snapshot END
                WHERE tenant = $1 AND run = $2 AND ended_at IS NULL
                RETURNING workflow, business_key, parent, last_message, has_listeners";
-    tallies::count(tx, run, -1).await?;
-    let ties = run_sql!(sql, run, status, tx.now, failure.map(Json::of))
-        .one(tx.db())
-        .await?;
-    tallies::count(tx, run, 1).await?;
+    let end = run_sql!(sql, run, status, tx.now, failure.map(Json::of)).one(tx.db());
+    let ties = tallies::around(tx, run, end).await?;
     let Some(ties) = ties else {
         return Ok(false);
     };
@@ -80,10 +77,10 @@ pub(super) async fn follow_end(
         waiting.extend(run_sql!(sql, run).column::<Name>(tx.db()).await?);
     }
     for other in waiting {
-        inbox::poke(tx, &run.tenant.run(other)).await?;
+        Box::pin(inbox::poke(tx, &run.tenant.run(other))).await?;
     }
     if let Some(key) = &ties.business_key {
-        give_turn(tx, run.tenant, &ties.workflow, key).await?;
+        Box::pin(give_turn(tx, run.tenant, &ties.workflow, key)).await?;
     }
     tx.meters.of(run.tenant).count_runs(-1);
     tx.changed(run, Some(status), false);
@@ -123,9 +120,7 @@ async fn give_turn(tx: &mut Tx<'_>, tenant: TenantId, workflow: &Name, key: &Lab
     if let Some(next) = sql!(sql, tenant, key, workflow).value(tx.db()).await? {
         let next = tenant.run(next);
         let sql = "UPDATE runs SET phase = NULL, status = 'running', waiting_for = NULL, wake_at = $3 WHERE tenant = $1 AND run = $2";
-        tallies::count(tx, &next, -1).await?;
-        run_sql!(sql, next, tx.now).on(tx.db()).await?;
-        tallies::count(tx, &next, 1).await?;
+        tallies::around(tx, &next, run_sql!(sql, next, tx.now).on(tx.db())).await?;
         tx.changed(&next, Some(Status::Running), true);
     }
     Ok(())

@@ -16,6 +16,7 @@ pub(super) trait Queued: Send {
     fn reach(&self) -> (TenantId, Option<&Name>);
     fn apply<'a>(&'a mut self, tx: Tx<'a>) -> Applying<'a>;
     fn is_postponed(&self) -> bool;
+    fn is_answered_early(&self) -> bool;
     fn answer(self: Box<Self>, committed: Result<()>);
 }
 
@@ -60,6 +61,10 @@ impl<W: Write> Queued for Job<W> {
 
     fn is_postponed(&self) -> bool {
         self.output.is_none()
+    }
+
+    fn is_answered_early(&self) -> bool {
+        self.write.is_answered_early()
     }
 
     fn answer(self: Box<Self>, committed: Result<()>) {

@@ -42,15 +42,17 @@ pub(super) struct Addition<'a> {
 
 impl<'a> Addition<'a> {
     pub fn of(entries: &'a [Entry]) -> Self {
-        let line = |Entry { at, stream, bytes }: &Entry| {
-            Some(serde_json::to_string(&(at.0, stream, str::from_utf8(bytes).ok()?)).ok()? + "\n")
+        let bytes = entries.iter().map(|entry| entry.bytes.len() + 32).sum();
+        let lines = || {
+            let mut lines = Vec::with_capacity(bytes);
+            for Entry { at, stream, bytes } in entries {
+                let line = (at.0, stream, str::from_utf8(bytes).ok()?);
+                serde_json::to_writer(&mut lines, &line).ok()?;
+                lines.push(b'\n');
+            }
+            String::from_utf8(lines).ok()
         };
-        let is_small = entries
-            .iter()
-            .map(|entry| entry.bytes.len() + 32)
-            .sum::<usize>()
-            <= RECENT_BYTES;
-        let lines = is_small.then(|| entries.iter().map(line).collect::<Option<String>>());
+        let lines = (bytes <= RECENT_BYTES).then(lines);
         Self {
             entries,
             lines: lines.flatten().unwrap_or_default(),
@@ -61,32 +63,36 @@ impl<'a> Addition<'a> {
         self.entries.len() as i64
     }
 
-    /// After that statement, which left `recent` this long.
-    pub async fn finish(&self, tx: &mut Tx<'_>, run: &RunKey, recent_bytes: i64) -> Result<()> {
+    /// After that statement, which left `recent` this long. Gives how long it is now.
+    pub async fn finish(&self, tx: &mut Tx<'_>, run: &RunKey, recent_bytes: i64) -> Result<i64> {
         let left_out = if self.lines.is_empty() {
             self.entries
         } else {
             &[]
         };
         if left_out.is_empty() && recent_bytes as usize <= RECENT_BYTES {
-            return Ok(());
+            return Ok(recent_bytes);
         }
-        let (before, recent) = recent(tx.db(), run).await?;
-        let numbers = before + 1 - left_out.len() as i64..;
-        let inserts = numbers
-            .zip(recent.iter().chain(left_out))
-            .map(|(number, entry)| insert(tx, run, number, entry));
-        futures_util::future::try_join_all(Vec::from_iter(inserts)).await?;
-        if !recent.is_empty() {
-            run_sql!(
-                "UPDATE runs SET recent = '' WHERE tenant = $1 AND run = $2",
-                run
-            )
-            .on(tx.db())
-            .await?;
-        }
-        Ok(())
+        Box::pin(move_to_table(tx, run, left_out)).await.map(|()| 0)
     }
+}
+
+async fn move_to_table(tx: &Tx<'_>, run: &RunKey, left_out: &[Entry]) -> Result<()> {
+    let (before, recent) = recent(tx.db(), run).await?;
+    let numbers = before + 1 - left_out.len() as i64..;
+    let inserts = numbers
+        .zip(recent.iter().chain(left_out))
+        .map(|(number, entry)| insert(tx, run, number, entry));
+    futures_util::future::try_join_all(Vec::from_iter(inserts)).await?;
+    if !recent.is_empty() {
+        run_sql!(
+            "UPDATE runs SET recent = '' WHERE tenant = $1 AND run = $2",
+            run
+        )
+        .on(tx.db())
+        .await?;
+    }
+    Ok(())
 }
 
 /// With the number of the entry before them.
@@ -135,7 +141,7 @@ pub(super) async fn note(tx: &mut Tx<'_>, run: &RunKey, stream: Stream, text: &s
     let sql = "UPDATE runs SET last_entry = last_entry + 1, recent = recent || $3 WHERE tenant = $1 AND run = $2
                RETURNING octet_length(recent)";
     match run_sql!(sql, run, addition.lines).value(tx.db()).await? {
-        Some(recent_bytes) => addition.finish(tx, run, recent_bytes).await,
+        Some(recent_bytes) => addition.finish(tx, run, recent_bytes).await.map(drop),
         None => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 //! Reads use the pool. Every change is a [`Write`], and goes through the writer, which
 //! commits whatever has queued up together.
 
+mod ahead;
 mod audit;
 mod backlog;
 mod checkpoint;
@@ -54,8 +55,8 @@ pub use self::backlog::Backlog;
 pub use self::command::Command;
 pub use self::commit::{Commit, Next, Parked, Seen};
 pub use self::control::{Act, Hold};
-use self::db::Pool;
-pub use self::db::ahead_of_disk;
+pub use self::db::{Mark, ahead_of_disk};
+use self::db::{Pool, Syncs};
 pub use self::events::Listener;
 pub use self::inbox::{Arrival, Delivery, Message, SendSignal};
 pub use self::journal::Warn;
@@ -69,7 +70,6 @@ pub use self::repeats::{Once, Repeatable};
 pub use self::reseal::{Resealed, SwapKeys};
 pub use self::runs::Due;
 pub use self::schedules::{DueSchedule, Fire, NoteScheduleError, StartRecord};
-pub use self::standing::Standing;
 pub use self::start::{NewRun, Parent};
 pub use self::tenants::{AddTenant, SetSecret, SetZone};
 pub(crate) use self::tokens::{AddToken, RevokeToken};
@@ -114,7 +114,7 @@ impl Store {
         })
     }
 
-    /// Returns once the change is on disk.
+    /// Returns once the change is on disk, unless it asks to be answered early.
     pub async fn write<W: Write>(&self, write: W) -> Result<W::Output> {
         self.meters.of(write.tenant()).count_write(write.bytes());
         let submitted = self.writer.submit(write);
@@ -123,8 +123,8 @@ impl Store {
         submitted.await
     }
 
-    pub async fn reading<T>(&self, work: impl Future<Output = T>) -> T {
-        self.pool.syncs().reading(work).await
+    pub fn syncs(&self) -> &Syncs {
+        self.pool.syncs()
     }
 
     pub async fn close(&self) {

@@ -141,10 +141,9 @@ impl Write for DeleteRuns {
         for id in &self.1 {
             let run = self.0.run(id.clone());
             let delete = "DELETE FROM runs WHERE tenant = $1 AND run = $2 AND ended_at < $3";
-            tallies::count(tx, &run, -1).await?;
+            let delete = run_sql!(delete, run, self.2).on(tx.db());
             // It may have been retried since it was chosen.
-            if run_sql!(delete, run, self.2).on(tx.db()).await? == 0 {
-                tallies::count(tx, &run, 1).await?;
+            if tallies::around(tx, &run, delete).await? == 0 {
                 continue;
             }
             for sql in from_each!("inputs" "labels" "pieces" "inbox" "journal" "questions" "links" "sent_messages")

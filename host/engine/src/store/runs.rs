@@ -1,12 +1,13 @@
 //! What a node and its slices read of runs.
 
-use super::sql::{Db, rows, run_sql};
+use super::sql::{Db, rows, run_sql, sql};
 use super::{Digest, NodeId, Store};
-use crate::{Json, Label, Name, Result, RunKey, Status, Time, WorkflowState};
+use crate::{Json, Label, Name, Result, RunKey, Status, TenantId, Time, WorkflowState};
 
 rows! {
     /// What a slice starts from.
     #[derive(Clone)]
+    #[cfg_attr(test, derive(Debug, PartialEq))]
     pub struct Due {
         workflow: Name,
         state: WorkflowState,
@@ -46,6 +47,14 @@ rows! {
         carried: Option<Vec<u8>>,
         /// None at the start, and when the caller already holds this version.
         snapshot: Option<Vec<u8>>,
+    }
+
+    /// The part of that which comes from a run's tenant and workflow.
+    pub struct Setting {
+        state: WorkflowState,
+        grants: String,
+        last_event: i64,
+        zone: String,
     }
 
     /// How a child stands.
@@ -106,6 +115,24 @@ pub(super) async fn due(
     .together()
     .one(db)
     .await
+}
+
+impl Setting {
+    pub(super) async fn read(
+        db: impl Db<'_>,
+        tenant: TenantId,
+        workflow: &Name,
+    ) -> Result<Option<Self>> {
+        let sql = "SELECT state, grants, last_event, zone FROM tenants t JOIN workflows w ON w.tenant = t.tenant
+                   WHERE t.tenant = $1 AND w.name = $2";
+        sql!(sql, tenant, workflow).together().one(db).await
+    }
+
+    pub(super) fn renew(&self, due: &mut Due, read_at: Time) {
+        (due.state, due.last_event, due.read_at) = (self.state, self.last_event, read_at);
+        due.grants.clone_from(&self.grants);
+        due.zone.clone_from(&self.zone);
+    }
 }
 
 impl Store {

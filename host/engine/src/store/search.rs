@@ -30,8 +30,8 @@ pub(super) async fn detail(
         run_columns!(),
         ", result, last_entry, input,
                (SELECT COUNT(*) FROM labels WHERE tenant = $1 AND run = $2) AS labels,
-               CAST(COALESCE(length(snapshot), 0) + COALESCE(
-                   (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) AS BIGINT) AS snapshot_bytes
+               CAST(CASE WHEN snapshot IS NULL THEN 0 ELSE length(snapshot) + COALESCE(
+                   (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) END AS BIGINT) AS snapshot_bytes
              FROM runs LEFT JOIN inputs USING (tenant, run)
              WHERE tenant = $1 AND run = $2 AND COALESCE(octet_length(input), 0) <= $3"
     );

@@ -83,13 +83,8 @@ impl Statement {
         }
     }
 
-    async fn run(self, db: Source<'_>) -> Result<Output> {
-        match db {
-            Source::Connection(connection) if self.is_together => {
-                connection.run_together(self.text, self.values).await
-            }
-            _ => db.run(self.text, self.values).await,
-        }
+    fn run(self, db: Source<'_>) -> impl Future<Output = Result<Output>> {
+        db.run(self.text, self.values, self.is_together)
     }
 
     /// Gives how many rows it changed.

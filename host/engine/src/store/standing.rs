@@ -3,96 +3,59 @@
 //! It holds only if nothing has come for the run since the slice read the row, as is usual, and so has
 //! nothing to give back. Otherwise the row is locked and read again first.
 
-use super::commit::{Commit, Next};
-use super::ending::Ties;
+use std::sync::Arc;
+
+use super::commit::{Commit, Next, Parked};
 use super::journal::Addition;
-use super::sql::{rows, run_sql};
+use super::sql::run_sql;
 use super::tallies::Tally;
-use super::{Digest, Due, Tx};
+use super::{Due, Tx, runs};
 use crate::guest::Wait;
-use crate::{Awaited, Json, Label, Name, Result, Status, Time};
+use crate::hub::fresh;
+use crate::{Awaited, Json, Result, Time};
 
-rows! {
-    /// What a commit needs to know of its run's row.
-    #[derive(Clone)]
-    pub struct Standing {
-        workflow: Name,
-        program: Digest,
-        started_at: Time,
-        status: Status,
-        /// It changes only with the status or the version.
-        waiting_for: Option<String>,
-        business_key: Option<Label>,
-        parent: Option<Name>,
-        last_message: i64,
-        nudges: i64,
-        /// It changes only with `nudges`.
-        halt_at: Option<Time>,
-        last_entry: i64,
-        /// It changes only with `last_entry`.
-        recent_bytes: i64,
-        staged_in: Option<i64>,
-    }
-}
-
-impl From<&Due> for Standing {
-    fn from(due: &Due) -> Self {
-        Self {
-            workflow: due.workflow.clone(),
-            program: due.program,
-            started_at: due.started_at,
-            status: due.status,
-            waiting_for: due.waiting_for.clone(),
-            business_key: due.business_key.clone(),
-            parent: due.parent.clone(),
-            last_message: due.last_message,
-            nudges: due.nudges,
-            halt_at: due.halt_at,
-            last_entry: due.last_entry,
-            recent_bytes: due.recent_bytes,
-            staged_in: due.staged_in,
-        }
-    }
-}
-
-impl From<Standing> for Ties {
-    fn from(row: Standing) -> Self {
-        Self {
-            workflow: row.workflow,
-            business_key: row.business_key,
-            parent: row.parent,
-            last_message: row.last_message,
-            // The commit has dropped them.
-            has_listeners: 0,
-        }
-    }
+pub(super) struct Updated {
+    pub before: Arc<Due>,
+    pub wake_at: Option<Time>,
+    pub waiting_for: Option<Json>,
 }
 
 impl Commit {
-    /// Gives the row as it was, or none if the slice is stale.
+    /// None if the slice is stale.
     pub(super) async fn update_run(
         &self,
         tx: &mut Tx<'_>,
         addition: &Addition<'_>,
-    ) -> Result<Option<Standing>> {
+    ) -> Result<Option<Updated>> {
         if let Some(row) = &self.seen.row
-            && self.update_from(row, tx, addition).await?
+            && let Some(updated) = self.update_from(row.clone(), tx, addition).await?
         {
-            return Ok(Some(row.clone()));
+            return Ok(Some(updated));
         }
-        let lock = run_sql!(
-            "UPDATE runs SET version = version WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $4 OR node = $5)
-             RETURNING workflow, program, started_at, status, waiting_for, business_key, parent, last_message, nudges, halt_at, last_entry,
-                 octet_length(recent) AS recent_bytes, staged_in",
-            self.run, self.seen.version, self.seen.node, tx.node
-        );
-        let Some(row) = lock.together().one(tx.db()).await? else {
-            return Ok(None);
-        };
-        Ok(self.update_from(&row, tx, addition).await?.then_some(row))
+        Box::pin(self.update_again(tx, addition)).await
     }
 
-    pub(super) fn wake_at(&self, row: &Standing, now: Time) -> Option<Time> {
+    async fn update_again(
+        &self,
+        tx: &mut Tx<'_>,
+        addition: &Addition<'_>,
+    ) -> Result<Option<Updated>> {
+        let lock = run_sql!(
+            "UPDATE runs SET version = version WHERE tenant = $1 AND run = $2 AND version = $3 AND (node = $4 OR node = $5)",
+            self.run,
+            self.seen.version,
+            self.seen.node,
+            tx.node
+        );
+        if lock.together().on(tx.db()).await? == 0 {
+            return Ok(None);
+        }
+        let row = runs::due(tx.db(), &self.run, None, 0, tx.now).await?;
+        let row = row.ok_or_else(|| self.run.not_found())?;
+        self.update_from(Arc::new(row), tx, addition).await
+    }
+
+    fn wake_at(&self, row: &Due, now: Time) -> Option<Time> {
         let (due, listening) = match &self.next {
             Next::Parked(parked) => (parked.wait.wake_at, parked.wait.listening),
             Next::Ended { .. } => return None,
@@ -110,10 +73,10 @@ impl Commit {
 
     async fn update_from(
         &self,
-        row: &Standing,
+        row: Arc<Due>,
         tx: &mut Tx<'_>,
         addition: &Addition<'_>,
-    ) -> Result<bool> {
+    ) -> Result<Option<Updated>> {
         let (mut parked, mut result, mut failure, mut retry_at, mut handover) =
             (None, None, None, None, None);
         match &self.next {
@@ -133,6 +96,7 @@ impl Commit {
             Some(at) => Some(Json::of(&[Awaited::new("retry", None, Some(at))])),
             None => wait.map(|wait| Json::of(&wait.waiting_for)),
         };
+        let wake_at = self.wake_at(&row, tx.now);
         let update = run_sql!(
             "UPDATE runs SET version = version + 1, status = $4, updated_at = $5, ended_at = $6, wake_at = $7,
                  listening = $8, has_listeners = $9, has_timers = $10, deadline = $11, waiting_for = $12, steps = $13,
@@ -149,7 +113,7 @@ impl Commit {
             status,
             tx.now,
             status.has_ended().then_some(tx.now),
-            self.wake_at(row, tx.now),
+            wake_at,
             wait.is_some_and(|wait| wait.listening),
             wait.is_some_and(|wait| !wait.listeners.is_empty()),
             retry_at.is_some() || wait.is_some_and(|wait| wait.has_timers),
@@ -174,10 +138,10 @@ impl Commit {
             row.nudges,
             row.last_entry,
             row.staged_in.unwrap_or(-1),
- row.status,
+            row.status,
         );
         if update.together().on(tx.db()).await? == 0 {
-            return Ok(false);
+            return Ok(None);
         }
         let tally = |program, status, waits| {
             Tally::of(
@@ -198,6 +162,37 @@ impl Commit {
             tally(program, status, waiting_for.as_ref().map(Json::as_str)),
             1,
         );
-        Ok(true)
+        Ok(Some(Updated {
+            before: row,
+            wake_at,
+            waiting_for,
+        }))
+    }
+
+    /// The row as a park has left it, which spares reading it. Its [`runs::Setting`] is still the old one.
+    pub(super) fn row_after(
+        &self,
+        parked: &Parked,
+        updated: &Updated,
+        last_entry: i64,
+        recent_bytes: i64,
+    ) -> Due {
+        let is_small = parked.snapshot.len() as i64 <= fresh::SNAPSHOT_BYTES;
+        Due {
+            status: self.next.status(),
+            waiting_for: (updated.waiting_for.as_ref()).map(|json| json.as_str().to_owned()),
+            is_parked: 1,
+            version: self.seen.version + 1,
+            wake_at: updated.wake_at,
+            node: self.seen.next_node,
+            has_listeners: (!parked.wait.listeners.is_empty()).into(),
+            last_entry,
+            recent_bytes,
+            deadline: self.deadline,
+            input: None,
+            carried: None,
+            snapshot: is_small.then(|| parked.snapshot.clone()),
+            ..Due::clone(&updated.before)
+        }
     }
 }

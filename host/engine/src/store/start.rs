@@ -68,7 +68,17 @@ impl NewRun {
 
     async fn start(&self, tx: &mut Tx<'_>) -> Result<Started> {
         let Self { tenant, start, .. } = self;
-        let workflow = workflows::workflow(tx.db(), *tenant, &start.workflow);
+        let known = (tx.noted.last_started.take())
+            .filter(|(of, it, _)| of == tenant && it.name == start.workflow);
+        let db = tx.db();
+        let workflow = async {
+            if let Some((_, workflow, manifest)) = known {
+                return Ok((workflow, manifest));
+            }
+            let workflow = workflows::workflow(db, *tenant, &start.workflow).await?;
+            let manifest = Box::new(workflow.manifest()?);
+            Ok((workflow, manifest))
+        };
         // A run that is there is found even if its workflow has gone.
         let workflow = workflow.map(super::refusable);
         let (is_there, workflow) =
@@ -79,8 +89,7 @@ impl NewRun {
                 outcome: StartOutcome::Found,
             });
         }
-        let workflow = workflow?;
-        let manifest = workflow.manifest()?;
+        let (workflow, manifest) = workflow?;
         let mut plan = self.plan(&workflow, &manifest, tx.now)?;
         let overlap = if start.signal.is_some() {
             Overlap::Skip
@@ -114,18 +123,15 @@ impl NewRun {
         let run = tenant.run(self.id.clone());
         if overlap == Overlap::Cancel {
             for older in live {
-                control::cancel(
-                    tx,
-                    tenant.run(older),
-                    &format!("for run {}, which has its key", run.id),
-                )
-                .await?;
+                let why = format!("for run {}, which has its key", run.id);
+                Box::pin(control::cancel(tx, tenant.run(older), &why)).await?;
             }
         }
         // Behind one that is being cancelled too, so that two never hold the key at once.
         plan.queued = overlap == Overlap::Queue
             && ending::key_is_held(tx, *tenant, &start.workflow, plan.key.as_ref()).await?;
         self.insert(tx, &run, &plan).await?;
+        tx.noted.last_started = Some((*tenant, workflow, manifest));
         Ok(Started {
             id: run.id,
             outcome: if plan.queued {
@@ -302,15 +308,8 @@ impl Write for NewRun {
         let started = self.start(tx).await?;
         // Only a run that was there before can refuse this, so nothing has changed if it does.
         if let (Some(Signal { name, payload }), Some(keys)) = (&self.start.signal, &self.keys) {
-            SendSignal::new(
-                keys,
-                self.tenant.run(started.id.clone()),
-                name,
-                payload,
-                None,
-            )
-            .apply(tx)
-            .await?;
+            let run = self.tenant.run(started.id.clone());
+            Box::pin(SendSignal::new(keys, run, name, payload, None).apply(tx)).await?;
         }
         Ok(started)
     }

@@ -4,7 +4,7 @@
 //! On PostgreSQL each committer adds to rows of its own, so that no commit waits for another's.
 //! One row may thus be negative, and only sums mean anything.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 
@@ -20,7 +20,7 @@ const FOLD_ROWS: i64 = 200;
 
 rows! {
     /// A row of `tallies`, but for its count.
-    #[derive(PartialEq, Eq, Hash)]
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
     pub struct Tally {
         tenant: TenantId,
         hour: i64,
@@ -77,8 +77,19 @@ impl Tally {
     }
 }
 
-/// Notes a run as it stands, if it is there: with -1 before a change, and with 1 after.
-pub(super) async fn count(tx: &mut Tx<'_>, run: &RunKey, change: i64) -> Result<()> {
+/// For a statement that may change what a run is counted under, or delete it.
+pub(super) async fn around<T>(
+    tx: &mut Tx<'_>,
+    run: &RunKey,
+    change: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    count(tx, run, -1).await?;
+    let changed = change.await?;
+    count(tx, run, 1).await?;
+    Ok(changed)
+}
+
+async fn count(tx: &mut Tx<'_>, run: &RunKey, change: i64) -> Result<()> {
     let sql = "SELECT started_at, workflow, program, status, waiting_for FROM runs WHERE tenant = $1 AND run = $2";
     let row: Option<(_, _, _, _, Option<String>)> = run_sql!(sql, run).one(tx.db()).await?;
     if let Some((started_at, workflow, program, status, waits)) = row {
@@ -98,7 +109,7 @@ pub(super) async fn count(tx: &mut Tx<'_>, run: &RunKey, change: i64) -> Result<
 }
 
 pub(super) async fn add_up(db: &Connection, writer: i64, noted: Vec<(Tally, i64)>) -> Result<()> {
-    let mut sums = HashMap::<_, i64>::new();
+    let mut sums = BTreeMap::<_, i64>::new();
     for (tally, change) in noted {
         *sums.entry(tally).or_default() += change;
     }

@@ -83,7 +83,7 @@ impl Store {
     pub(crate) async fn meter(&self, tenant: TenantId) -> Result<Arc<Meter>> {
         let meter = self.meters.of(tenant);
         if !meter.is_loaded() {
-            self.account(tenant).await?;
+            Box::pin(self.account(tenant)).await?;
         }
         Ok(meter)
     }

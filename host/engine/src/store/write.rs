@@ -1,10 +1,10 @@
 //! A change to the database, and the transaction that it is given.
 
-use super::NodeId;
-use super::db::Connection;
+use super::db::{Connection, Mark};
 use super::tallies::Tally;
+use super::{Due, NodeId, StoredWorkflow};
 use crate::quotas::Meters;
-use crate::{Change, Code, Name, Result, RunKey, Status, TenantId, Time};
+use crate::{Change, Code, Manifest, Name, Result, RunKey, Status, TenantId, Time};
 
 /// A change to the database.
 ///
@@ -23,6 +23,11 @@ pub trait Write: Send + Sync + 'static {
         None
     }
 
+    /// Whether it is answered once it is written, and so perhaps before it is on disk.
+    fn is_answered_early(&self) -> bool {
+        false
+    }
+
     /// Roughly, where it can be large.
     fn bytes(&self) -> usize {
         0
@@ -35,6 +40,7 @@ pub struct Tx<'a> {
     pub(super) noted: Noted,
     pub(super) holds_tenant: bool,
     pub(super) wants_tenant: bool,
+    pub(super) mark: Mark,
     /// Read as each write begins, so that times are in the order of the writes.
     pub now: Time,
     /// This process.
@@ -45,7 +51,20 @@ pub struct Tx<'a> {
 pub(super) struct Noted {
     pub(super) changes: Vec<Change>,
     pub(super) due_soon: Vec<RunKey>,
+    /// Those whose rows need not be read.
+    pub(super) known_due: Vec<(RunKey, Box<Due>)>,
     pub(super) tallies: Vec<(Tally, i64)>,
+    /// The next start need not read it again. It is kept only across writes that keep to a run.
+    pub(super) last_started: Option<(TenantId, StoredWorkflow, Box<Manifest>)>,
+}
+
+impl Noted {
+    pub(super) fn append(&mut self, later: Self) {
+        self.changes.extend(later.changes);
+        self.due_soon.extend(later.due_soon);
+        self.known_due.extend(later.known_due);
+        self.tallies.extend(later.tallies);
+    }
 }
 
 impl<'a> Tx<'a> {
@@ -59,6 +78,10 @@ impl<'a> Tx<'a> {
 
     pub(super) fn is_due_soon(&mut self, run: &RunKey) {
         self.noted.due_soon.push(run.clone());
+    }
+
+    pub(super) fn is_due_soon_as(&mut self, run: &RunKey, row: Due) {
+        self.noted.known_due.push((run.clone(), Box::new(row)));
     }
 
     pub(super) fn count(&mut self, tally: Tally, change: i64) {

@@ -132,7 +132,10 @@ impl Queue {
             while !batch.is_empty() {
                 batch = self.committer.commit_or_isolate(batch).await;
                 if let Some(checkpoints) = &mut self.checkpoints {
-                    checkpoints.after_commit(&self.committer.pool);
+                    let Committer {
+                        pool, connection, ..
+                    } = &self.committer;
+                    checkpoints.after_commit(pool, connection).await;
                 }
             }
         }

@@ -30,6 +30,7 @@ use crate::compress::{compress, decompress};
 
 const MAX_LOOSE_BYTES: usize = 16 << 10;
 const MAX_DELTA_BYTES: usize = 32 << 10;
+const USUAL_RECORD_BYTES: usize = 512;
 const MAX_PIECE_PAGES: usize = 128;
 /// What a save may move even if less than this changed.
 const MIN_MOVE_BYTES: usize = 32 << 10;
@@ -55,7 +56,7 @@ pub(crate) struct Manifest {
     #[serde(with = "pieces::gaps")]
     pub pieces: Vec<PieceId>,
     #[serde(with = "serde_bytes")]
-    loose: Vec<u8>,
+    pub loose: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -148,7 +149,8 @@ impl Tracker {
         };
         let (deltas, others): (Vec<_>, Vec<_>) =
             (self.loose.iter().copied()).partition(|&key| matches!(base(key), Base::Stored(_)));
-        let (mut records, mut outgrown) = (Vec::new(), Vec::new());
+        let room = (self.loose.len() * USUAL_RECORD_BYTES).min(MAX_LOOSE_BYTES);
+        let (mut records, mut outgrown) = (Vec::with_capacity(room), Vec::new());
         for (keys, most_bytes) in [(others, MAX_LOOSE_BYTES), (deltas, MAX_DELTA_BYTES)] {
             let start = records.len();
             let fits = keys.iter().all(|&key| {

@@ -44,7 +44,6 @@ pub fn encode(out: &mut Vec<u8>, key: PageKey, page: &Page, base: Base<'_>) {
         Base::Image(image) => (image, 0),
         Base::Stored(stored) => (stored, IS_DELTA),
     };
-    out.reserve(MAX_RECORD_BYTES);
     out.extend((key.0 | flag).to_le_bytes());
     let parts_at = out.len();
     out.push(0);

@@ -99,13 +99,7 @@ async fn planted_faults_are_caught() {
         ),
         (
             "a commit overlooks what came during its slice",
-            &[
-                ("last_message = $28", "$28 = $28"),
-                (
-                    "parent, last_message, nudges",
-                    "parent, 0 AS last_message, nudges",
-                ),
-            ],
+            &[("last_message = $28", "$28 = $28")],
             Invariant::EveryRunEnds,
         ),
     ];

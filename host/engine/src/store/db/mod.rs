@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use self::dialect::Dialect;
-pub use self::syncs::{Syncs, ahead_of_disk};
+pub use self::syncs::{Mark, Syncs, ahead_of_disk};
 pub use self::value::{FromRow, FromValue, Row, ToValue, Value};
 use crate::{Code, Error, Result};
 
@@ -47,16 +47,6 @@ impl Connection {
         match self {
             Self::Sqlite(connection) => connection.run(text, values),
             Self::Postgres(connection) => Box::pin(connection.run(text, values)).await,
-        }
-    }
-
-    /// As [`Self::run`], but uses that are under way at once may become one statement.
-    pub async fn run_together(&self, text: Text, values: Vec<Value>) -> Result<Output> {
-        match (self, &text) {
-            (Self::Postgres(connection), Cow::Borrowed(text)) => {
-                Box::pin(connection.run_together(text, values)).await
-            }
-            _ => Source::Connection(self).run(text, values).await,
         }
     }
 
@@ -235,16 +225,30 @@ pub enum Source<'a> {
 }
 
 impl Source<'_> {
-    pub async fn run(self, text: Text, values: Vec<Value>) -> Result<Output> {
+    /// If it may go `together`, uses that are under way at once on one connection may become one statement.
+    pub async fn run(self, text: Text, values: Vec<Value>, together: bool) -> Result<Output> {
+        if let (Self::Connection(Connection::Postgres(connection)), Cow::Borrowed(text), true) =
+            (self, &text, together)
+        {
+            return Box::pin(connection.run_together(text, values)).await;
+        }
         #[cfg(test)]
         let text = crate::node::seam::statement(text, matches!(self, Self::Connection(_))).await?;
-        let (pool, output) = match self {
+        let (pool, is_slow) = match self {
             Self::Connection(connection) => return connection.run(&text, &values).await,
-            Self::Pool(pool) => (pool, pool.run(text, values).await?),
-            Self::Slow(pool) => (pool, Box::pin(pool.run_slow(text, values)).await?),
+            Self::Pool(pool) => (pool, false),
+            Self::Slow(pool) => (pool, true),
         };
-        pool.syncs().after_read().await;
-        Ok(output)
+        // Boxed, or each of the writer's statements would carry the state of this.
+        Box::pin(async {
+            let output = match is_slow {
+                true => pool.run_slow(text, values).await?,
+                false => pool.run(text, values).await?,
+            };
+            pool.syncs().after_read().await;
+            Ok(output)
+        })
+        .await
     }
 }
 

@@ -1,30 +1,34 @@
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
-use rusqlite::{OpenFlags, Statement};
+use rusqlite::{OpenFlags, PrepFlags, Statement};
 
 use super::{Output, Row, Text, TextId, Value, address_of, failed};
 use crate::store::damaged;
 use crate::{Error, Result};
 
-/// More than the store has.
-const PREPARED_STATEMENTS: usize = 512;
 /// For another process's lock.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Connection(Mutex<Open>);
 
 struct Open {
-    sqlite: rusqlite::Connection,
-    shapes: HashMap<TextId, Shape>,
+    /// These borrow from the connection, so they are dropped first.
+    prepared: BTreeMap<TextId, (Shape, Statement<'static>)>,
+    sqlite: Rc<rusqlite::Connection>,
 }
+
+// SAFETY: the statements and the one `Rc` move only together with their connection, which may move.
+unsafe impl Send for Open {}
 
 struct Shape {
     columns: Arc<[String]>,
@@ -46,12 +50,11 @@ impl Connection {
         )
         .map_err(Error::unavailable("open the database"))?;
         sqlite.busy_timeout(PATIENCE)?;
-        sqlite.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
         // Or a statement would be planned again whenever a limit or a partial index's value is bound.
         sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         Ok(Self(Mutex::new(Open {
-            sqlite,
-            shapes: HashMap::new(),
+            prepared: BTreeMap::new(),
+            sqlite: Rc::new(sqlite),
         })))
     }
 
@@ -91,14 +94,24 @@ impl Connection {
     }
 
     pub fn run(&self, text: &Text, values: &[Value]) -> Result<Output> {
-        let Open { sqlite, shapes } = &mut *self.lock();
+        let Open { prepared, sqlite } = &mut *self.lock();
+        let sqlite = &**sqlite;
         let rows = match text {
             Cow::Borrowed(text) => {
-                let mut statement = sqlite.prepare_cached(text)?;
-                let shape = shapes
-                    .entry(address_of(text))
-                    .or_insert_with(|| Shape::of(&statement));
-                shape.run(&mut statement, values)?
+                // rusqlite's own cache would hash and copy the text at each use.
+                let (shape, statement) = match prepared.entry(address_of(text)) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(room) => {
+                        // SAFETY: the connection is never moved or changed, and outlives `prepared`.
+                        let sqlite = unsafe { &*std::ptr::from_ref(sqlite) };
+                        let statement = sqlite
+                            .prepare_with_flags(text, PrepFlags::SQLITE_PREPARE_PERSISTENT)?;
+                        room.insert((Shape::of(&statement), statement))
+                    }
+                };
+                let rows = shape.run(statement, values);
+                statement.clear_bindings();
+                rows?
             }
             Cow::Owned(text) => {
                 let mut statement = sqlite.prepare(text)?;

@@ -1,8 +1,9 @@
 //! Syncs SQLite's log beside the writer, which meanwhile goes on with the next transaction.
 //!
-//! A write is answered once its commit is on disk. It can be read a moment before, so a read too
-//! returns only once all that it may have seen is. A slice need not wait, since its only outcome is another
-//! commit: the log keeps commits in order, and a power cut loses only an end that nobody was told of.
+//! A write is answered once its commit is on disk, unless it takes a [`Mark`] to wait for later. It can be
+//! read a moment before, so a read too returns only once all that it may have seen is. A slice need not wait,
+//! since its only outcome is another commit: the log keeps commits in order, and a power cut loses only an end
+//! that nobody was told of.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -15,13 +16,17 @@ use tokio::sync::watch;
 
 use crate::{Error, Result};
 
-/// With two, a commit does not queue behind the sync of the one that caused it.
-const THREADS: usize = 2;
+/// So that on a slow disk a commit need not queue behind the syncs of earlier ones.
+const THREADS: usize = 4;
 
 tokio::task_local! {
     /// Where reads do not wait: the last commit that they may have seen.
     static SEEN: Cell<u64>;
 }
+
+/// Stands for a commit, and all before it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Mark(u64);
 
 type Answer = Box<dyn FnOnce() + Send>;
 
@@ -77,6 +82,11 @@ impl Syncs {
         self.has_work.notify_all();
     }
 
+    /// For the writer: that of the commit that it will begin next.
+    pub fn next_mark(&self) -> Mark {
+        Mark(self.begun.load(Ordering::SeqCst) + u64::from(self.work().is_on))
+    }
+
     /// Before anyone can see the commit. [`Self::then`] must follow, whether or not it succeeds.
     pub fn begin_commit(&self) {
         if self.work().is_on {
@@ -126,7 +136,7 @@ impl Syncs {
         }
     }
 
-    async fn reach(&self, number: u64) {
+    pub async fn reach(&self, Mark(number): Mark) {
         if *self.synced.borrow() < number {
             let mut synced = self.synced.subscribe();
             _ = synced.wait_for(|&synced| synced >= number).await;
@@ -136,14 +146,14 @@ impl Syncs {
     pub async fn after_read(&self) {
         let number = self.begun.load(Ordering::SeqCst);
         if SEEN.try_with(|seen| seen.set(number)).is_err() {
-            self.reach(number).await;
+            self.reach(Mark(number)).await;
         }
     }
 
     /// For work that tells what it reads only by its output or by a commit. It waits once, in place of each read.
-    pub async fn reading<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn answering<T>(&self, work: impl Future<Output = T>) -> T {
         let (output, seen) = ahead_of_disk(async { (work.await, SEEN.with(Cell::get)) }).await;
-        self.reach(seen).await;
+        self.reach(Mark(seen)).await;
         output
     }
 

@@ -10,6 +10,7 @@ mod model;
 mod writer;
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
@@ -38,6 +39,7 @@ impl Clock for TestClock {
 struct Database {
     folder: TempDir,
     postgres: Option<Postgres>,
+    hub: OnceLock<Arc<Hub>>,
 }
 
 impl Database {
@@ -45,6 +47,7 @@ impl Database {
         Postgres::without_then_with().map(|postgres| Self {
             folder: TempDir::new().unwrap(),
             postgres,
+            hub: OnceLock::new(),
         })
     }
 
@@ -56,7 +59,7 @@ impl Database {
             url,
             &data.sqlite_file(),
             Arc::new(TestClock),
-            Hub::new(data.clone()),
+            self.hub.get_or_init(|| Hub::new(data.clone())).clone(),
         )
         .await
     }
@@ -145,6 +148,7 @@ fn slice(run: &RunKey, version: i64, parked: Parked) -> Commit {
         requests: Vec::new(),
         abandoned: Vec::new(),
         next: Next::Parked(parked),
+        is_answered_early: false,
     }
 }
 
