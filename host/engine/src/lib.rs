@@ -45,6 +45,7 @@ mod suggest;
 mod template;
 mod time;
 mod versioned;
+mod waking;
 mod workflow;
 
 pub use access::{AuditEntry, Caller, Role, Token};

@@ -71,7 +71,10 @@ fn a_backup_is_of_one_instant_however_busy_the_server_is() {
             server.host.path("backup")
         });
         restore(&target, &file).succeeds();
-        assert_eq!(target.count("runs"), target.count("inputs"));
+        assert_eq!(
+            target.count("runs WHERE small_input IS NULL"),
+            target.count("inputs")
+        );
         assert_eq!(
             target.sql("SELECT COUNT(*) FROM runs WHERE parent IS NOT NULL"),
             target.sql(

@@ -179,8 +179,8 @@ impl Shared {
                 .into_iter()
                 .chain([next.entry(now)])
                 .collect(),
-            // Its next slice may then run while the disk syncs, since nobody else hears of this one.
-            is_answered_early: instance.is_some()
+            // Its next slice, if it has one, may then run while the disk syncs. Nobody else hears of it from here.
+            is_answered_early: (instance.is_some() || status.has_ended())
                 && topics.is_empty()
                 && !self.config.tells_advances,
             requests: requests.into_iter().map(seal).collect(),

@@ -22,7 +22,7 @@ use super::sweep::{Earliest, Swept};
 use super::{Scope, Shared};
 use crate::data_dir::Claim;
 use crate::store::{Outgoing, ahead_of_disk};
-use crate::{Error, Result, RunKey, Time};
+use crate::{Error, Result, RunKey, Time, waking};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -130,9 +130,11 @@ impl Scheduler {
             clock.idle_until(first);
         }
         let now = clock.now();
-        while let Some(run) = self.agenda.start(now) {
-            self.slices.push(advance(self.shared.clone(), run).boxed());
-        }
+        waking::afterwards(|| {
+            while let Some(run) = self.agenda.start(now) {
+                self.slices.push(advance(self.shared.clone(), run).boxed());
+            }
+        });
         self.start_sweeps(now);
         let until_sweep = match self.is_sweeping {
             true => SWEEP_EVERY,

@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 
 use super::turns::{Job, Kind, Turns};
 use super::{GUEST_STACK_BYTES, priority};
-use crate::{Code, Error, Result, TenantId};
+use crate::{Code, Error, Result, TenantId, waking};
 
 /// A guest's stack, and room for the host's functions on top of it.
 const STACK_BYTES: usize = GUEST_STACK_BYTES + (4 << 20);
@@ -46,6 +46,8 @@ struct State {
     turns: Turns,
     lanes: Vec<Lane>,
     idle: usize,
+    /// How many of those have been told to wake.
+    woken: usize,
     /// By thread: its CPU time when it lost its lane, until its priority is lowered.
     long_slices: HashMap<i32, Option<Duration>>,
     /// Whether any job has begun since the watcher last looked, and whether it looks.
@@ -143,13 +145,24 @@ impl Pool {
         self.state.lock().expect("no panic holds this lock")
     }
 
-    fn add(&self, tenant: TenantId, kind: Kind, job: Job) {
+    fn add(self: &Arc<Self>, tenant: TenantId, kind: Kind, job: Job) {
         let mut state = self.lock();
         state.turns.add(tenant, kind, job);
         // A lane adds a job as it is about to take one.
-        let wakes = state.idle > 0 && !IS_LANE.get();
+        let wakes = state.idle > state.woken && !IS_LANE.get();
         drop(state);
         if wakes {
+            let pool = self.clone();
+            waking::soon(move || pool.wake_a_lane());
+        }
+    }
+
+    /// Unless all have woken meanwhile, since even a wake of nobody is a system call.
+    fn wake_a_lane(&self) {
+        let mut state = self.lock();
+        if state.idle > state.woken {
+            state.woken += 1;
+            drop(state);
             self.has_jobs.notify_one();
         }
     }
@@ -170,7 +183,7 @@ impl Pool {
             let Some((tenant, job)) = state.turns.next() else {
                 state.idle += 1;
                 state = self.has_jobs.wait(state).expect("no panic holds this lock");
-                state.idle -= 1;
+                (state.idle, state.woken) = (state.idle - 1, state.woken.saturating_sub(1));
                 continue;
             };
             state.lanes[lane].cpu_before = None;

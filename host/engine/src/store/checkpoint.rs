@@ -16,7 +16,7 @@ const IN_A_PAUSE: (u32, Duration) = (40, Duration::from_millis(3));
 /// If there is no pause, it comes after this many commits, and this long after the last.
 const REGARDLESS: (u32, Duration) = (100, Duration::from_millis(100));
 /// Fewer than those at which SQLite would checkpoint inside a commit, however much is left to copy.
-const START_OVER_PAGES: i64 = 2500;
+const START_OVER_PAGES: i64 = 6000;
 const EMPTY_AFTER: Duration = Duration::from_secs(2);
 /// A log up to this size is kept, since it is quicker to sync what overwrites a file than what extends it.
 const KEPT_BYTES: u64 = 4 << 20;

@@ -9,7 +9,6 @@ use super::db::Mark;
 use super::ending::{self, Ties};
 use super::journal::Addition;
 use super::sql::run_sql;
-use super::start::add_input;
 use super::{Command, Digest, Due, NodeId, Store, Tx, Write, control, events};
 use crate::{Entry, Failure, Json, Name, Result, RunKey, Status, Stream, TenantId, Time};
 
@@ -354,11 +353,8 @@ impl Write for Fenced {
             Next::Parked(_) => {}
             Next::Retrying { .. } => Box::pin(control::forget_attempt(tx, run)).await?,
             Next::HandedOver { input, .. } => {
-                run_sql!("DELETE FROM inputs WHERE tenant = $1 AND run = $2", run)
-                    .on(tx.db())
-                    .await?;
-                add_input(tx, run, input).await?;
-                control::forget_instance(tx, run).await?;
+                Box::pin(super::input::replace(tx, run, input)).await?;
+                Box::pin(control::forget_instance(tx, run)).await?;
             }
             Next::Ended { status, .. } => {
                 let ties = Ties {

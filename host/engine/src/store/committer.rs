@@ -12,7 +12,7 @@ use super::write::{Noted, Tx};
 use super::{ahead, tallies};
 use crate::hub::Hub;
 use crate::quotas::Meters;
-use crate::{Change, Clock, Result, RunDetail, RunKey, TenantId};
+use crate::{Change, Clock, Result, RunDetail, RunKey, TenantId, waking};
 
 pub(super) struct Committer {
     /// Marks its own rows of `tallies`.
@@ -67,7 +67,7 @@ impl Committer {
                 .into_iter()
                 .for_each(|job| job.answer(committed.clone()));
         });
-        early.into_iter().for_each(|job| job.answer(Ok(())));
+        waking::afterwards(|| early.into_iter().for_each(|job| job.answer(Ok(()))));
         postponed
     }
 

@@ -17,6 +17,7 @@ mod events;
 mod files;
 mod filter;
 mod inbox;
+mod input;
 mod job;
 mod journal;
 mod links;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sql::{rows, run_sql, sql};
-use super::{NewRun, Tx, Write, control, events, inbox, journal, refusable, runs};
+use super::{NewRun, Tx, Write, control, events, inbox, journal, refusable};
 use crate::event::{Matcher, Runs, Unmatched};
 use crate::{
     Event, Label, Name, Overlap, Published, Result, RunKey, Start, StartOutcome, Started, Stream,
@@ -104,7 +104,7 @@ impl Publish {
         run: &RunKey,
     ) -> Result<Result<()>> {
         let input = if matcher.needs_input() {
-            runs::input(tx.db(), run).await?
+            super::input::read(tx.db(), run).await?
         } else {
             None
         };

@@ -67,15 +67,6 @@ rows! {
     }
 }
 
-pub(super) async fn input(db: impl Db<'_>, run: &RunKey) -> Result<Option<String>> {
-    run_sql!(
-        "SELECT input FROM inputs WHERE tenant = $1 AND run = $2",
-        run
-    )
-    .value(db)
-    .await
-}
-
 pub(super) async fn status(db: impl Db<'_>, run: &RunKey) -> Result<Status> {
     let status = run_sql!(
         "SELECT status FROM runs WHERE tenant = $1 AND run = $2",
@@ -98,8 +89,8 @@ pub(super) async fn due(
                        version, wake_at, node, has_listeners, last_message, nudges, last_entry,
                        octet_length(recent) AS recent_bytes, staged_in, first_event, last_event, attempt, handovers,
                        deadline, halt_at, woken_at, started_at, zone, trace, $5 AS read_at,
-                       CASE WHEN version = 0 THEN (SELECT input FROM inputs
-                           WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096) END AS input,
+                       CASE WHEN version = 0 THEN COALESCE(small_input, (SELECT input FROM inputs
+                           WHERE tenant = $1 AND run = $2 AND octet_length(input) <= 4096)) END AS input,
                        CASE WHEN snapshot IS NULL THEN carried END AS carried,
                        CASE WHEN version <> $3 AND octet_length(snapshot) <= $4 THEN snapshot END AS snapshot
                    FROM runs r JOIN tenants t ON t.tenant = r.tenant
@@ -150,7 +141,7 @@ impl Store {
     }
 
     pub async fn input(&self, run: &RunKey) -> Result<Option<String>> {
-        input(&self.pool, run).await
+        super::input::read(&self.pool, run).await
     }
 
     pub async fn piece(&self, run: &RunKey, piece: u64) -> Result<Option<Vec<u8>>> {

@@ -162,6 +162,8 @@ CREATE TABLE runs (
     -- The steps of a workflow file that it is parked at, with spaces between.
     steps TEXT,
     failure TEXT,
+    -- A larger one is in `inputs`.
+    small_input TEXT,
     -- The end of its timeline.
     recent TEXT NOT NULL DEFAULT '',
     result TEXT,
@@ -191,7 +193,7 @@ CREATE TABLE tallies (
     PRIMARY KEY (tenant, hour, status, workflow, program, waits, writer)
 ) KEYED;
 
--- Apart from its run, whose row is written at every park.
+-- Those that are too large for their run's row, which is written at every park.
 CREATE TABLE inputs (
     tenant BIGINT NOT NULL,
     run TEXT NOT NULL,

@@ -28,12 +28,13 @@ pub(super) async fn detail(
     let sql = concat!(
         "SELECT ",
         run_columns!(),
-        ", result, last_entry, input,
+        ", result, last_entry,
+               COALESCE(small_input, (SELECT input FROM inputs WHERE tenant = $1 AND run = $2)) AS input,
                (SELECT COUNT(*) FROM labels WHERE tenant = $1 AND run = $2) AS labels,
                CAST(CASE WHEN snapshot IS NULL THEN 0 ELSE length(snapshot) + COALESCE(
                    (SELECT SUM(length(bytes)) FROM pieces WHERE tenant = $1 AND run = $2), 0) END AS BIGINT) AS snapshot_bytes
-             FROM runs LEFT JOIN inputs USING (tenant, run)
-             WHERE tenant = $1 AND run = $2 AND COALESCE(octet_length(input), 0) <= $3"
+             FROM runs WHERE tenant = $1 AND run = $2 AND COALESCE(octet_length(small_input),
+                 (SELECT octet_length(input) FROM inputs WHERE tenant = $1 AND run = $2), 0) <= $3"
     );
     let Some(mut row) = run_sql!(sql, run, most_input_bytes)
         .together()

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::{OptionFuture, try_join};
+use futures_util::future::try_join;
 
 use super::inbox::SendSignal;
 use super::sql::{run_sql, sql};
 use super::tallies::Tally;
 use super::workflows::{self, StoredWorkflow};
-use super::{Digest, NodeId, Tx, Write, control, ending, journal, runs};
+use super::{Digest, NodeId, Tx, Write, control, ending, input, journal};
 use crate::keys::Keys;
 use crate::{
     Awaited, Code, Entry, Error, Json, Label, Manifest, Name, Overlap, Result, RunKey, Signal,
@@ -163,7 +163,7 @@ impl NewRun {
         }
         // A handover replaces the input.
         if let (Some(input), 0) = (&self.start.input, handovers)
-            && runs::input(tx.db(), run).await?.as_deref() != Some(input.as_str())
+            && input::read(tx.db(), run).await?.as_deref() != Some(input.as_str())
         {
             return conflict("with another input".into());
         }
@@ -216,8 +216,9 @@ impl NewRun {
         };
         let insert = run_sql!(
             "INSERT INTO runs (tenant, run, workflow, program, business_key, parent, root, latch, detached, status, phase,
-                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, trace, first_event)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19, $20,
+                 waiting_for, wake_at, deadline, grace, started_at, updated_at, node, last_entry, recent, depth, trace,
+                 small_input, first_event)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $16, $17, 1, $18, $19, $20, $21,
                  (SELECT last_event FROM tenants WHERE tenant = $1))",
             run,
             &self.start.workflow,
@@ -238,17 +239,10 @@ impl NewRun {
             addition.lines,
             parent.map_or(0, |parent| parent.depth),
             &self.trace,
+            self.start.input.as_ref().and_then(input::if_small),
         );
-        let input = self
-            .start
-            .input
-            .as_ref()
-            .map(|input| add_input(tx, run, input));
-        try_join(
-            insert.together().on(tx.db()),
-            OptionFuture::from(input).map(Option::transpose),
-        )
-        .await?;
+        let input = input::add_if_large(tx, run, self.start.input.as_ref());
+        try_join(insert.together().on(tx.db()), input).await?;
         let waits = waiting_for.as_ref().map(Json::as_str);
         tx.count(
             Tally::of(
@@ -320,9 +314,4 @@ impl Write for NewRun {
             .as_ref()
             .map_or(0, |input| input.as_str().len())
     }
-}
-
-pub(super) async fn add_input(tx: &Tx<'_>, run: &RunKey, input: &Json) -> Result<()> {
-    let insert = run_sql!("INSERT INTO inputs VALUES ($1, $2, $3)", run, input);
-    insert.together().on(tx.db()).await.map(drop)
 }

@@ -31,7 +31,14 @@ const MEASURED: [(&str, &[&str]); 19] = [
     ("repeats", &["answer"]),
     (
         "runs",
-        &["snapshot", "result", "failure", "carried", "recent"],
+        &[
+            "snapshot",
+            "result",
+            "failure",
+            "carried",
+            "recent",
+            "small_input",
+        ],
     ),
     ("secrets", &["bytes"]),
     ("sent_messages", &["message_id"]),

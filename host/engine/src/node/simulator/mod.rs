@@ -76,10 +76,13 @@ async fn planted_faults_are_caught() {
         ),
         (
             "a start is acknowledged without its input",
-            &[(
-                "INSERT INTO inputs VALUES ($1, $2, $3)",
-                "INSERT INTO inputs VALUES ($1, $2 || '-lost', $3)",
-            )],
+            &[
+                ("$20, $21,", "$20, NULLIF($21, $21),"),
+                (
+                    "inputs VALUES ($1, $2,",
+                    "inputs VALUES ($1, $2 || '-lost',",
+                ),
+            ],
             Invariant::NothingAcknowledgedIsLost,
         ),
         (

@@ -22,7 +22,7 @@ impl Dialect {
         match self {
             Self::Sqlite => {
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000;
+                 PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 10000; PRAGMA journal_size_limit = 45000000;
                  PRAGMA temp_store = MEMORY"
             }
             // A plan that was made while a table was small must stay right as it grows.

@@ -14,7 +14,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use tokio::sync::watch;
 
-use crate::{Error, Result};
+use crate::{Error, Result, waking};
 
 /// So that on a slow disk a commit need not queue behind the syncs of earlier ones.
 const THREADS: usize = 4;
@@ -129,7 +129,9 @@ impl Syncs {
                 eprintln!("hibernal stops, since the disk failed to sync the database: {cause}");
                 std::process::exit(1);
             }
-            (self.synced).send_modify(|synced| *synced = number.max(*synced));
+            waking::afterwards(|| {
+                (self.synced).send_modify(|synced| *synced = number.max(*synced))
+            });
             let _in_order = self.answering.lock();
             let next = || self.work().answers.pop_front_if(|(of, _)| *of <= number);
             std::iter::from_fn(next).for_each(|(_, answer)| answer());

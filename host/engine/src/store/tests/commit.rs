@@ -110,3 +110,33 @@ async fn a_run_that_succeeds_keeps_no_state_and_takes_no_signal() {
         assert!(pieces(&store).await.is_empty() && messages(&store).await.is_empty());
     }
 }
+
+#[tokio::test]
+async fn a_handover_replaces_an_input_of_either_size_with_one_of_either() {
+    for database in Database::both() {
+        let (store, run) = database.with_a_run().await;
+        for (version, letters) in (0..).zip([198, 199, 5000, 3, 7]) {
+            let input = Json::of(&"x".repeat(letters));
+            let next = Next::HandedOver {
+                program: [1; 32],
+                input: input.clone(),
+                carried: Vec::new(),
+            };
+            assert!(
+                commits(
+                    &store,
+                    Commit {
+                        next,
+                        ..slice(&run, version, parked())
+                    }
+                )
+                .await
+            );
+            let shown = store.run(&run).await.unwrap().unwrap().input.unwrap();
+            assert_eq!(shown.as_str(), input.as_str());
+            assert_eq!(store.input(&run).await.unwrap().unwrap(), input.as_str());
+            let rows = numbers(&store, "SELECT COUNT(*) FROM inputs").await;
+            assert_eq!(rows, [i64::from(letters > 198)]);
+        }
+    }
+}
