@@ -39,7 +39,7 @@ pub struct Output {
 
 pub enum Connection {
     Sqlite(sqlite::Connection),
-    Postgres(postgres::Connection),
+    Postgres(Box<postgres::Connection>),
 }
 
 impl Connection {
@@ -133,7 +133,7 @@ impl Pool {
         let connection = match &self.0.address {
             Address::Sqlite(file) => Connection::Sqlite(sqlite::Connection::open(file)?),
             Address::Postgres(server) => {
-                Connection::Postgres(Box::pin(server.connect(heard)).await?)
+                Connection::Postgres(Box::new(Box::pin(server.connect(heard)).await?))
             }
         };
         connection.script(self.dialect().session()).await?;
